@@ -1,0 +1,10 @@
+//! `ctxlint lint`.
+
+use super::Status;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Status> {
+    anyhow::bail!("not built yet")
+}

@@ -1,0 +1,74 @@
+//! Arguments, progress and exit status. One file per command.
+
+mod completions;
+mod cost;
+mod lint;
+mod plan;
+mod report;
+mod scenarios;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Finds where an LLM agent's prompt cache broke, why, and what it cost.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show what the logs cost, and what they would cost with and without caching and compaction
+    Cost(cost::Args),
+    /// Price an agent loop that is not built yet
+    Plan(plan::Args),
+    /// Find what would break the cache in prompts, templates, source code and memory folders
+    Lint(lint::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+/// How a command ended. The worst of several applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean = 0,
+    Findings = 1,
+    BadInput = 2,
+}
+
+pub fn run() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Cost(args) => cost::run(args),
+        Command::Plan(args) => plan::run(args),
+        Command::Lint(args) => lint::run(args),
+        Command::Completions(args) => completions::run(args),
+    };
+    let status = outcome.unwrap_or_else(|error| {
+        complain(&format!("error: {error:#}"));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+/// Writes a result to stdout, in colour only where that is wanted.
+/// A closed pipe is no error, so that the exit status still tells what was found.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the output"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to stderr, whose failure there is nowhere left to report.
+fn complain(message: &str) {
+    for line in message.lines() {
+        let _ = writeln!(io::stderr(), "{}", ctxlint::words::inert(line));
+    }
+}

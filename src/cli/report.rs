@@ -1,0 +1,1 @@
+//! What `check` and `lint` do with their findings.

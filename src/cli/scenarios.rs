@@ -1,0 +1,1 @@
+//! Flags that `cost` and `plan` share.

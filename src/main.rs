@@ -1,0 +1,7 @@
+//! The `ctxlint` binary.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,140 @@
+//! What `check` and `lint` report.
+
+use serde::Serialize;
+
+use super::{Snippet, Time, Usd};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// What recorded usage says about a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    /// The call read all that its parent had cached.
+    Contradicted,
+    /// Usage cannot tell.
+    Predicted,
+    /// Usage shows the loss.
+    Confirmed,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Rule {
+    pub id: &'static str,
+    /// The usual severity; circumstances can lower it.
+    pub severity: Severity,
+    /// One line, for lists.
+    pub summary: &'static str,
+    /// Markdown paragraphs: what it finds, why that costs, how to fix it.
+    pub explanation: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Location {
+    pub file: String,
+    /// From 1.
+    pub line: u32,
+}
+
+/// One sighting of a finding.
+#[derive(Clone, Debug)]
+pub struct Occurrence {
+    pub at: Location,
+    /// In characters, from 1. Only `lint` has one.
+    pub column: Option<u32>,
+    pub time: Option<Time>,
+    /// The call that this one was compared with.
+    pub compared_with: Option<Location>,
+    /// Whether this call continues that one, or only resembles it.
+    pub continues: bool,
+    /// A JSON path into the request body.
+    pub path: Option<String>,
+    /// UTF-8 bytes into the string at `path`.
+    pub offset: Option<usize>,
+    pub before: Option<Snippet>,
+    pub after: Option<Snippet>,
+    /// The line of code that wrote the bytes.
+    pub source: Option<Location>,
+}
+
+/// Fixed text by which the code behind a change can be found. Never printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Anchor {
+    /// Up to 200 bytes on each side of the changed span.
+    pub lead: String,
+    pub trail: String,
+    /// The tools that changed.
+    pub tools: Vec<String>,
+}
+
+/// One rule at one place, however often it was seen.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub evidence: Evidence,
+    /// With the rule, the finding's identity. It holds no line, offset or prompt text.
+    pub place: String,
+    /// May name tools, models, settings and variables, but quotes no prompt text.
+    pub message: String,
+    /// Further facts, one sentence each, with no prompt text either.
+    pub notes: Vec<String>,
+    pub fix: String,
+    pub count: u64,
+    pub lost_tokens: Option<u64>,
+    pub lost_usd: Option<Usd>,
+    /// The first few sightings; never empty.
+    pub occurrences: Vec<Occurrence>,
+    pub last: (Location, Option<Time>),
+    pub anchor: Option<Anchor>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub summary: Summary,
+    /// Dearest first.
+    pub findings: Vec<Finding>,
+    /// What could not be checked, one sentence each. Shown even when nothing was found.
+    pub caveats: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Summary {
+    Logs(LogSummary),
+    Lint(LintSummary),
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LogSummary {
+    pub files: u64,
+    pub calls: u64,
+    pub threads: u64,
+    /// Calls whose request or usage was compared with the call that they continue.
+    pub compared_calls: u64,
+    pub failed_calls: u64,
+    pub unpriced_calls: u64,
+    /// Calls that logged no usage, whose tokens were estimated from their text.
+    pub estimated_calls: u64,
+    pub compactions: u64,
+    /// Over the calls whose usage has cache counters.
+    pub hit_rate: Option<f64>,
+    pub usd: Option<Usd>,
+    pub lost_tokens: u64,
+    pub lost_usd: Option<Usd>,
+    pub predictions_compared: u64,
+    pub predictions_agreed: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LintSummary {
+    pub files: u64,
+    /// Files that hold a prompt, a request body or a memory index.
+    pub prompt_files: u64,
+}

@@ -1,0 +1,53 @@
+//! What is known about a model, besides its price.
+
+/// How a provider decides what to cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Entries only where the request marks them: Claude, Nova.
+    Breakpoints,
+    /// Paid entries at marks and at the last message: GPT-5.6 and later.
+    ImplicitBreakpoints,
+    /// Any prefix, for free and at best effort, in steps of this many tokens.
+    Automatic { step: u32 },
+    /// The model has no prompt cache.
+    None,
+    /// Not in the catalog: the requests and their usage decide.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CacheRules {
+    pub family: Family,
+    /// A shorter prefix is not cached.
+    pub minimum: u32,
+    /// Idle seconds that an entry is known to last, if the provider says.
+    pub short_lifetime: Option<u32>,
+    /// The dearer lifetime that a request can ask for.
+    pub long_lifetime: Option<u32>,
+}
+
+/// Tokenizers whose counts differ enough to matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tokenizer {
+    /// Up to Claude 4.6.
+    ClaudeOld,
+    /// From Claude 4.7.
+    ClaudeNew,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModelSpec {
+    /// The catalog's name, shared by a model's aliases and dated ids; the logged name if unknown.
+    pub name: String,
+    pub cache: CacheRules,
+    /// The context windows on offer, in rising order; empty if unknown.
+    pub windows: Vec<u32>,
+    pub tokenizer: Tokenizer,
+    /// Whether thinking from earlier user turns stays in the prompt.
+    pub keeps_thinking: bool,
+    /// The effort that a request gets when it names none.
+    pub default_effort: Option<String>,
+    /// Whether the API can compact this model's context (`compact_20260112`), if known.
+    pub server_compaction: Option<bool>,
+}

@@ -1,0 +1,40 @@
+//! What one model costs at one moment, on one service tier.
+
+use super::{Tokens, Usd};
+
+/// Pico-dollars per token, which is dollars per million tokens times a million.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Rates {
+    pub input: u64,
+    pub read: u64,
+    pub write_short: u64,
+    pub write_long: u64,
+    pub output: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tariff {
+    pub base: Rates,
+    /// From this many prompt tokens on, these rates cover the whole call. In rising order.
+    pub long_context: Vec<(u64, Rates)>,
+    /// Pico-dollars per search.
+    pub web_search: u64,
+}
+
+impl Tariff {
+    pub fn rates(&self, prompt_tokens: u64) -> &Rates {
+        let tier = self.long_context.iter().rev().find(|(from, _)| prompt_tokens >= *from);
+        tier.map_or(&self.base, |(_, rates)| rates)
+    }
+
+    /// The price of a single pass over one prompt.
+    pub fn price(&self, tokens: &Tokens) -> Usd {
+        let rates = self.rates(tokens.prompt());
+        let times = |count: u64, rate: u64| i128::from(count) * i128::from(rate);
+        Usd(times(tokens.uncached, rates.input)
+            + times(tokens.read, rates.read)
+            + times(tokens.write_short, rates.write_short)
+            + times(tokens.write_long, rates.write_long)
+            + times(tokens.output, rates.output))
+    }
+}

@@ -1,0 +1,4 @@
+//! Results as text. One file per format, and no arithmetic.
+
+pub mod costs;
+pub mod findings;

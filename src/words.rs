@@ -1,0 +1,57 @@
+//! Numbers and names as people read them.
+
+/// `950`, `7,086`, `556k`, `1.2M`.
+pub fn tokens(count: u64) -> String {
+    match count {
+        0..10_000 => grouped(count),
+        10_000..999_500 => format!("{:.0}k", count as f64 / 1e3),
+        999_500..999_950_000 => format!("{:.1}M", count as f64 / 1e6),
+        _ => format!("{:.2}B", count as f64 / 1e9),
+    }
+}
+
+/// `1,234,567`.
+pub fn grouped(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+/// `1 call`, `29 calls`.
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// A share as a whole percentage that never rounds to all or nothing.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        p if p > 0.0 && p < 1.0 => "<1%".to_owned(),
+        p if p > 99.0 && p < 100.0 => format!("{:.1}%", p.min(99.9)),
+        p => format!("{p:.0}%"),
+    }
+}
+
+/// `45 s`, `7 min`, `2.5 h`, `3.0 days`.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..120.0 => format!("{seconds:.0} s"),
+        120.0..7200.0 => format!("{:.0} min", seconds / 60.0),
+        7200.0..172_800.0 => format!("{:.1} h", seconds / 3600.0),
+        _ => format!("{:.1} days", seconds / 86_400.0),
+    }
+}
+
+/// Users' text with everything that could steer a terminal or hide from a reader spelled out.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let invisible = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+        if c.is_control() || invisible {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}

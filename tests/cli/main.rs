@@ -1,0 +1,11 @@
+//! Behaviour, tested through the binary.
+
+#![allow(clippy::unwrap_used)]
+
+mod catalog;
+mod costs;
+mod formats;
+mod gate;
+mod lint;
+mod readme;
+mod run;
