@@ -1,1 +1,103 @@
-//! catalog.
+//! Dated prices, windows and cache rules per model, as embedded data that users can override.
+
+mod listing;
+mod name;
+mod overrides;
+mod rules;
+mod schedule;
+mod table;
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use jiff::civil::Date;
+
+use crate::model::{Billing, ModelSpec, Priced, Tariff, Time};
+use listing::Listing;
+pub use overrides::{CustomModel, Overrides, Price};
+use schedule::When;
+
+pub struct Catalog {
+    overrides: Overrides,
+    /// Many routes share one model.
+    found: DashMap<(String, Billing), Model>,
+}
+
+/// One model on one host and tier, with its prices over time. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// The last that holds applies.
+    periods: Arc<[(When, Arc<Priced>)]>,
+    /// What applies when no period does.
+    otherwise: Arc<Priced>,
+    undated: i64,
+    uses_fallback: bool,
+}
+
+impl Catalog {
+    pub fn new(overrides: Overrides) -> Self {
+        Self { overrides, found: DashMap::new() }
+    }
+
+    /// The day on which the price table was made.
+    pub fn date() -> Date {
+        table::date()
+    }
+
+    /// The price that `--price` gives to models that have none.
+    pub fn fallback(&self) -> Option<&Price> {
+        self.overrides.fallback.as_ref()
+    }
+
+    /// Only exact ids and aliases match. Any other name gives a model with no tariff.
+    pub fn model(&self, name: &str, billing: Billing) -> Model {
+        let entry = self.found.entry((name.to_owned(), billing));
+        entry.or_insert_with(|| self.look_up(name, billing)).clone()
+    }
+
+    /// The same vendor's small model, unless `spec` costs no more than that.
+    pub fn cheaper_sibling(&self, spec: &ModelSpec) -> Option<Model> {
+        let billing = Billing::default();
+        let sibling = self.model(&Listing::find(&spec.name, billing).rules.sibling?, billing);
+        let input = |model: &Model| model.at(None).tariff.as_ref().map(|tariff| tariff.base.input);
+        (input(&sibling)? < input(&self.model(&spec.name, billing))?).then_some(sibling)
+    }
+
+    fn look_up(&self, name: &str, billing: Billing) -> Model {
+        let custom = self.overrides.model(name);
+        let listing = Listing::find(custom.and_then(|c| c.is.as_deref()).unwrap_or(name), billing);
+        let mut spec = listing.spec();
+        if let Some(window) = custom.and_then(|custom| custom.window) {
+            spec.windows = vec![window];
+        }
+        let own_price = custom.and_then(CustomModel::price);
+        let periods = if own_price.is_some() { Vec::new() } else { listing.periods() };
+        let uses_fallback = own_price.is_none() && periods.is_empty() && self.fallback().is_some();
+        let price = own_price.or(self.overrides.fallback);
+        let priced = |tariff: Option<Tariff>| Arc::new(Priced { spec: spec.clone(), tariff });
+        Model {
+            periods: periods.into_iter().map(|(when, cost)| (when, priced(Some(cost)))).collect(),
+            otherwise: priced(price.map(|price| price.tariff(&listing.rules))),
+            undated: schedule::midnight(Self::date()),
+            uses_fallback,
+        }
+    }
+}
+
+impl Model {
+    pub fn spec(&self) -> &ModelSpec {
+        &self.otherwise.spec
+    }
+
+    /// The model as it was priced at `time`, or on the catalog's date.
+    pub fn at(&self, time: Option<Time>) -> Arc<Priced> {
+        let millis = time.map_or(self.undated, Time::millis);
+        let period = self.periods.iter().rev().find(|(when, _)| when.holds(millis));
+        Arc::clone(period.map_or(&self.otherwise, |(_, priced)| priced))
+    }
+
+    /// Whether the price is the one from `--price`, so that [`Price::assumption`] applies.
+    pub fn uses_fallback(&self) -> bool {
+        self.uses_fallback
+    }
+}

@@ -1,0 +1,235 @@
+"""Writes the price table from the `genai-prices` package.
+
+pip install genai-prices && python scripts/prices.py
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from importlib.metadata import version
+from pathlib import Path
+
+from genai_prices import types as gp
+from genai_prices.data import providers
+
+TABLE = Path(__file__).parent.parent / "src/catalog/data/prices.jsonl"
+HOSTS = "anthropic openai google deepseek x-ai moonshotai aws azure groq openrouter".split()
+RATES = "input_mtok cache_read_mtok cache_write_mtok cache_write_1h_mtok output_mtok".split()
+TIERS = {
+    "batch": {"processing": "batch"},
+    "flex": {"service_tier": "flex"},
+    "priority": {"service_tier": "priority"},
+    "fast": {"speed": "fast", "service_tier": "fast"},
+    "ultrafast": {"service_tier": "ultrafast"},
+}
+PUBLISHED_FACTORS = {
+    "anthropic": {"batch": 0.5},
+    "openai": {"batch": 0.5, "flex": 0.5},
+    "google": {"batch": 0.5, "flex": 0.5, "priority": 1.8},
+    "groq": {"flex": 1.0},
+}
+"""For models that the package has no figures for on that tier."""
+MORE_NAMES = {
+    "claude-2": ["claude-2.0", "claude-2.1"],
+    "claude-3-haiku": ["claude-3-haiku-48k"],
+    "claude-3-sonnet": ["claude-3-sonnet-28k"],
+    "gemma-3": [f"gemma-3-{size}b-it" for size in (1, 4, 12, 27)],
+    "computer-use": ["computer-use-preview"],
+    "gemini-3.1-pro-preview": ["gemini-3.1-pro-preview-customtools"],
+    "openai.gpt-oss-120b-1:0": ["openai.gpt-oss-120b"],
+    "openai.gpt-oss-20b-1:0": ["openai.gpt-oss-20b"],
+}
+SAME_PRICE = {"claude-fable-5": "claude-mythos-5", "claude-fable-5-1": "claude-mythos-5-1"}
+OWN_MODEL = {"chat", "codex", "max", "non", "search", "vision"}
+"""Words that mark another model, with a cache of its own, under one entry of the package."""
+DEEPSEEK_PEAKS = [(60, 240), (360, 600)]
+DEEPSEEK_PEAKS_FROM = date(2026, 8, 17)
+
+Rates = list[float | None]
+
+
+@dataclass(frozen=True)
+class Period:
+    """Prices from a day on. Of the periods that hold at a moment, the last applies."""
+
+    since: date
+    steps: dict[int, Rates]
+    """Dollars per million tokens, by the prompt size from which they apply."""
+    search: float | None
+    minutes: tuple[int, int] | None = None
+    weekdays: bool = False
+
+    def times(self, factor: float) -> "Period":
+        steps = {size: [r and r * factor for r in rates] for size, rates in self.steps.items()}
+        return replace(self, steps=steps)
+
+    def as_json(self, tier: str) -> dict[str, object]:
+        fields = {
+            "tier": tier != "standard" and tier,
+            "since": self.since != date.min and self.since.isoformat(),
+            "minutes": self.minutes,
+            "weekdays": self.weekdays,
+            "steps": [[size, *(r and round(r, 6) for r in rs)] for size, rs in self.steps.items()],
+            "search": self.search,
+        }
+        return {key: value for key, value in fields.items() if value}
+
+
+def rate(price: Decimal | gp.TieredPrices | None, size: int) -> float | None:
+    if isinstance(price, gp.TieredPrices):
+        price = [price.base, *(tier.price for tier in price.tiers if size > tier.start)][-1]
+    return None if price is None else float(price)
+
+
+def period(since: date, price: gp.ModelPrice) -> Period:
+    rates = [getattr(price, key) for key in RATES]
+    sizes = {tier.start + 1 for r in rates if isinstance(r, gp.TieredPrices) for tier in r.tiers}
+    steps = {size: [rate(r, size) for r in rates] for size in [0, *sorted(sizes)]}
+    return Period(since, steps, rate(price.web_searches_kcount, 0))
+
+
+def start(constraint: object) -> date:
+    return constraint.start_date if isinstance(constraint, gp.StartDateConstraint) else date.min
+
+
+def conditions(model: gp.ModelInfo) -> list[gp.ConditionalPrice]:
+    if isinstance(model.prices, list):
+        return model.prices
+    return [gp.ConditionalPrice(prices=model.prices)]
+
+
+def on(model: gp.ModelInfo, day: date, context: dict[str, str] | None = None) -> Period:
+    return period(day, model.get_prices(datetime.combine(day, time(), UTC), context))
+
+
+def standard(model: gp.ModelInfo) -> Iterator[Period]:
+    """The package cannot join hours to dates or weekdays, which DeepSeek's later peaks need."""
+    has_peaks = model.id.startswith(("deepseek-v4", "deepseek-flash")) and any(
+        isinstance(c.constraint, gp.TimeOfDateConstraint) for c in conditions(model)
+    )
+    for condition in conditions(model):
+        when = condition.constraint
+        found = period(start(when), condition.prices)
+        if not isinstance(when, gp.TimeOfDateConstraint):
+            yield found
+            if has_peaks and (found.since >= DEEPSEEK_PEAKS_FROM or model.id == "deepseek-flash"):
+                for peak in DEEPSEEK_PEAKS:
+                    yield replace(found.times(2), minutes=peak, weekdays=True)
+        elif not has_peaks:
+            first, last = (t.hour * 60 + t.minute for t in (when.start_time, when.end_time))
+            yield replace(found, minutes=(first, last))
+
+
+def corrected(model: gp.ModelInfo, periods: list[Period]) -> list[Period]:
+    """Prices that Anthropic published and the package lacks."""
+    if model.id == "claude-sonnet-5-5":
+        (now,) = periods
+        before = {0: [r and r * (2 if i == 1 else 1) for i, r in enumerate(now.steps[0])]}
+        return [replace(now, steps=before), replace(now, since=date(2026, 10, 7))]
+    if model.id == "claude-sonnet-4-0":
+        (now,) = periods
+        long = [r and r * (1.5 if i == 4 else 2) for i, r in enumerate(now.steps[0])]
+        return [replace(now, steps=now.steps | {200_001: long})]
+    return periods
+
+
+def tiered(host: str, model: gp.ModelInfo, tier: str, usual: list[Period]) -> Iterator[Period]:
+    context = TIERS[tier]
+    variants = [v for v in model.price_variants or [] if v.when.items() <= context.items()]
+    factor = PUBLISHED_FACTORS.get(host, {}).get(tier)
+    if not variants or (host == "anthropic" and factor):
+        if model.id == "claude-opus-4-6" and tier == "fast":
+            yield on(model, date(2026, 8, 22))  # By then the flag was billed as standard.
+        yield from (p.times(factor) for p in usual if factor)
+        return
+    # A variant's first date is when the package began to track it; the ratio held before too.
+    first = min(start(v.constraint) for v in variants)
+    for day in sorted({p.since for p in usual} | {start(v.constraint) for v in variants} - {first}):
+        known = max(day, first)
+        then, later = on(model, day).steps[0][0], on(model, known).steps[0][0]
+        yield replace(on(model, known, context).times((then or 1) / (later or 1)), since=day)
+
+
+def prices(host: str, model: gp.ModelInfo) -> list[dict[str, object]]:
+    """None for a model that bills sound or pictures at rates that token totals cannot tell."""
+    keys = {k for c in conditions(model) for k, v in vars(c.prices).items() if v is not None}
+    if not keys and host == "google" and model.id.startswith("gemma"):
+        return [Period(date.min, {0: [0, None, None, None, 0]}, None).as_json("standard")]
+    if re.search("output_(audio|image|video)|-(audio|realtime|image)", " ".join([model.id, *keys])):
+        return []
+    usual = corrected(model, list(standard(model)))
+    usual = [p for p in usual if p.steps[0][0] and p.steps[0][-1]]
+    others = [p.as_json(tier) for tier in TIERS if usual for p in tiered(host, model, tier, usual)]
+    return [p.as_json("standard") for p in usual] + others
+
+
+def stems(clause: gp.MatchLogic) -> Iterator[str]:
+    """The package matches by prefix and substring. Only the literal parts become names here."""
+    if isinstance(clause, gp.ClauseOr | gp.ClauseAnd):
+        for part in clause.or_ if isinstance(clause, gp.ClauseOr) else clause.and_:
+            yield from stems(part)
+    elif not isinstance(clause, gp.ClauseRegex):
+        stem: str = next(iter(vars(clause).values())).lower().strip("/-@:")
+        yield stem
+        is_open_ended = not isinstance(clause, gp.ClauseEquals)
+        if is_open_ended and stem.startswith("gemini") and "preview" not in stem:
+            yield f"{stem}-preview"
+
+
+def claude_spellings(name: str) -> list[str]:
+    found = re.fullmatch(r"claude-([a-z]+)-(\d(?:-\d)?)", name)
+    if not found:
+        return []
+    size, numbers = found[1], [found[2], found[2].replace("-", "."), found[2].removesuffix("-0")]
+    return [f"claude-{a}-{b}" for n in numbers for a, b in ((size, n), (n, size))]
+
+
+def names(host: str, model: gp.ModelInfo) -> list[str]:
+    first = model.id.lower().rstrip("-")
+    if host == "anthropic":
+        first = first.removesuffix("-latest")
+    found = [first, *stems(model.match), *MORE_NAMES.get(model.id, []), *claude_spellings(first)]
+    if host == "aws":
+        found = [re.sub(r"^(regional|us|eu|jp|in)\.", "", name) for name in found]
+    return [name for name in dict.fromkeys(found) if not name.endswith((":beta", ":batch"))]
+
+
+def window(host: str, model: gp.ModelInfo) -> int | None:
+    """The longest prompt. OpenAI's window of 400,000 keeps 128,000 for the reply."""
+    return 272_000 if (host, model.context_window) == ("openai", 400_000) else model.context_window
+
+
+def rows(provider: gp.Provider) -> Iterator[dict[str, object]]:
+    for model in provider.models:
+        host = provider.id
+        if host == "google" and not re.match("gemini|gemma(?!.*-maas)", model.id):
+            host = "vertex"
+        resold = host in ("aws", "vertex") and "claude" in model.id
+        not_sold = host == "openai" and model.id.startswith("gpt-oss")
+        if resold or not_sold or re.search("embed|:free|:batch", model.id):
+            continue
+        groups: dict[frozenset[str], list[str]] = {}
+        for name in names(host, model):
+            groups.setdefault(frozenset(name.split("-")) & OWN_MODEL, []).append(name)
+        twins = [claude_spellings(SAME_PRICE[model.id])] if model.id in SAME_PRICE else []
+        for group in [*groups.values(), *twins]:
+            yield {
+                "host": host,
+                "names": list(dict.fromkeys(group)),
+                "window": window(host, model),
+                "prices": prices(host, model),
+            }
+
+
+def main() -> None:
+    source = f"genai-prices {version('genai-prices')} (MIT; see NOTICE)"
+    lines: list[dict[str, object]] = [{"date": f"{datetime.now(UTC):%F}", "source": source}]
+    lines += [row for host in HOSTS for p in providers if p.id == host for row in rows(p)]
+    TABLE.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
+
+
+if __name__ == "__main__":
+    main()

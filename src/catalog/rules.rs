@@ -1,0 +1,113 @@
+//! The hand-kept facts in `data/rules.toml`: how each model caches, and surcharges.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::model::{CacheRules, Family, ModelSpec, Tokenizer};
+
+#[derive(Default, Deserialize)]
+struct File {
+    rules: Vec<Section>,
+}
+
+#[derive(Deserialize)]
+struct Section {
+    host: Option<String>,
+    models: Vec<String>,
+    #[serde(flatten)]
+    facts: Table,
+}
+
+static FILE: LazyLock<File> =
+    LazyLock::new(|| toml::from_str(include_str!("data/rules.toml")).unwrap_or_default());
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    /// Only the vendor has the weights, so any host passes the vendor's price on.
+    pub closed: bool,
+    /// The price of a long-lived write, as a multiple of the input price.
+    pub long_write: Option<f64>,
+    /// What pinning a call to a region multiplies its price by.
+    pub regional: Option<f64>,
+    /// Dollars per million tokens and hour in a named cache.
+    pub storage: Option<f64>,
+    pub sibling: Option<String>,
+    family: FamilyName,
+    step: Option<u32>,
+    minimum: u32,
+    short_lifetime: Option<u32>,
+    long_lifetime: Option<u32>,
+    windows: Option<Vec<u32>>,
+    tokenizer: Option<TokenizerName>,
+    keeps_thinking: bool,
+    default_effort: String,
+    server_compaction: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum FamilyName {
+    Breakpoints,
+    ImplicitBreakpoints,
+    Automatic,
+    None,
+    #[default]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum TokenizerName {
+    ClaudeOld,
+    ClaudeNew,
+}
+
+impl Rules {
+    pub fn of(host: &str, name: &str) -> Self {
+        let facts = (FILE.rules.iter())
+            .filter(|section| section.host.as_ref().is_none_or(|only| only == host))
+            .filter(|section| section.models.iter().any(|start| name.starts_with(start)))
+            .flat_map(|section| section.facts.clone());
+        Value::Table(facts.collect()).try_into().unwrap_or_default()
+    }
+
+    pub fn spec(&self, name: &str, window: Option<u32>) -> ModelSpec {
+        let family = match self.family {
+            FamilyName::Breakpoints => Family::Breakpoints,
+            FamilyName::ImplicitBreakpoints => Family::ImplicitBreakpoints,
+            FamilyName::Automatic => Family::Automatic { step: self.step.unwrap_or(1) },
+            FamilyName::None => Family::None,
+            FamilyName::Unknown => Family::Unknown,
+        };
+        let Self { minimum, short_lifetime, long_lifetime, .. } = *self;
+        ModelSpec {
+            name: name.to_owned(),
+            cache: CacheRules { family, minimum, short_lifetime, long_lifetime },
+            windows: self.windows.clone().unwrap_or_else(|| window.into_iter().collect()),
+            tokenizer: match self.tokenizer {
+                Some(TokenizerName::ClaudeOld) => Tokenizer::ClaudeOld,
+                Some(TokenizerName::ClaudeNew) => Tokenizer::ClaudeNew,
+                None => Tokenizer::Other,
+            },
+            keeps_thinking: self.keeps_thinking,
+            default_effort: Some(self.default_effort.clone()).filter(|effort| !effort.is_empty()),
+            server_compaction: self.server_compaction,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_section_parses() {
+        assert!(!FILE.rules.is_empty());
+        for section in &FILE.rules {
+            Value::Table(section.facts.clone()).try_into::<Rules>().unwrap();
+        }
+    }
+}
