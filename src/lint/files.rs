@@ -1,0 +1,106 @@
+//! Finds a repository's files, reads them as text, and tells what their paths give away.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use ignore::WalkBuilder;
+
+use super::names::Words;
+
+pub const MAX_BYTES: u64 = 32 << 20;
+
+/// Other people's code and version control, which ignore files do not always list.
+const FOREIGN: &[&str] =
+    &[".git", ".hg", ".jj", ".svn", ".tox", ".venv", "node_modules", "site-packages", "vendor"];
+const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__", "__mocks__", "testdata", "e2e"];
+
+/// Every file under `folder` that no ignore file excludes, in no order.
+/// Hidden folders count: that is where agents keep their prompts and memories.
+pub fn walk(folder: &Path) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> {
+    WalkBuilder::new(folder)
+        .hidden(false)
+        .require_git(false)
+        .git_global(false)
+        .filter_entry(|entry| !FOREIGN.iter().any(|name| entry.file_name() == *name))
+        .build()
+        .filter(|entry| !entry.as_ref().is_ok_and(|e| !e.file_type().is_some_and(|t| t.is_file())))
+        .map(|entry| entry.map(|entry| tidy(entry.path())))
+}
+
+/// `path` without `./` and doubled slashes, so that one file has one name.
+pub fn tidy(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
+}
+
+pub fn name(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+pub enum Content {
+    /// With `\n` for every line ending.
+    Text(String),
+    Binary,
+    TooLarge,
+}
+
+pub fn read(path: &Path) -> io::Result<Content> {
+    let file = File::open(path)?;
+    let mut decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+    let mut bytes = Vec::with_capacity(8192);
+    decoded.by_ref().take(8192).read_to_end(&mut bytes)?;
+    if bytes.contains(&0) {
+        return Ok(Content::Binary);
+    }
+    decoded.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Ok(Content::TooLarge);
+    }
+    let text = String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    Ok(Content::Text(if text.contains('\r') { text.replace("\r\n", "\n") } else { text }))
+}
+
+/// The parts of a path that say something about the file, in lower case.
+pub struct Clues {
+    pub folders: Vec<String>,
+    pub file: String,
+    /// The words of the file's name, without its last extension.
+    pub stem: Words,
+    pub extension: String,
+}
+
+impl Clues {
+    pub fn of(path: &Path) -> Self {
+        let lower = |part: &std::ffi::OsStr| part.to_string_lossy().to_lowercase();
+        // Where a project happens to be checked out says nothing about its files.
+        let near = if path.is_absolute() { 2 } else { usize::MAX };
+        Self {
+            folders: path.iter().rev().skip(1).take(near).map(lower).collect(),
+            file: path.file_name().map(lower).unwrap_or_default(),
+            stem: Words::of(&path.file_stem().unwrap_or_default().to_string_lossy()),
+            extension: path.extension().map(lower).unwrap_or_default(),
+        }
+    }
+
+    pub fn is_under(&self, folders: &[&str]) -> bool {
+        self.folders.iter().any(|folder| folders.contains(&folder.as_str()))
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.is_under(TEST_FOLDERS)
+            || (self.file.starts_with("test_") && self.extension == "py")
+            || ["conftest.py", "tests.py", "tests.rs"].contains(&self.file.as_str())
+            || ["_test.go", "_test.py", "_test.rs", "_tests.rs"]
+                .iter()
+                .any(|s| self.file.ends_with(s))
+            || [".test.", ".spec."].iter().any(|infix| self.file.contains(infix))
+    }
+
+    pub fn is_documentation(&self) -> bool {
+        self.stem.has(&["readme", "changelog", "contributing", "license"])
+            || (self.is_under(&["doc", "docs"])
+                && ["md", "mdx", "rst", "adoc", "html"].contains(&self.extension.as_str()))
+    }
+}

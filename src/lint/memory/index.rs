@@ -1,0 +1,144 @@
+//! Reads `MEMORY.md`: what gets loaded, its entries and its links.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{MEMORY_ENTRY_INLINED, MEMORY_INDEX_TOO_LONG};
+use crate::lint::sighting::{Page, Sighting, lines};
+use crate::lint::{Settings, pattern};
+use crate::model::weigh;
+use crate::words::{grouped, plural};
+
+const MAX_ENTRY_CHARS: usize = 200;
+const MAX_ENTRY_LINES: usize = 2;
+
+/// How many bytes of the index get loaded.
+pub fn loaded(text: &str, settings: &Settings) -> usize {
+    let by_lines = lines(text).nth(settings.memory_max_lines).map_or(text.len(), |(at, _)| at);
+    text.floor_char_boundary(by_lines.min(settings.memory_max_bytes))
+}
+
+pub fn too_long(page: &Page, loaded: usize, settings: &Settings) -> Option<Sighting> {
+    let text = page.text.trim_end();
+    let cut = text.get(loaded..).map(str::trim_start).filter(|cut| !cut.is_empty())?;
+    let start = text.len() - cut.len();
+    let message = format!(
+        "the index has {} and {}, but only {} or {} get loaded",
+        plural(page.line_at(text.len()) as u64, "line"),
+        plural(page.text.len() as u64, "byte"),
+        plural(settings.memory_max_lines as u64, "line"),
+        plural(settings.memory_max_bytes as u64, "byte"),
+    );
+    let fix = "keep one line per entry, move bodies into their own files and delete stale entries";
+    let mut sighting = Sighting::new(&MEMORY_INDEX_TOO_LONG, start..text.len(), message, fix);
+    let count = cut.lines().filter(|line| !line.trim().is_empty()).count() as u64;
+    sighting
+        .notes
+        .push(format!("cut from here on, where the newest are: {}", plural(count, "line")));
+    let lost: Vec<_> = links(cut).iter().map(|link| format!("`{}`", link.target)).collect();
+    if !lost.is_empty() {
+        let more = if lost.len() > 5 { ", ..." } else { "" };
+        sighting
+            .notes
+            .push(format!("out of reach: {}{more}", lost[..lost.len().min(5)].join(", ")));
+    }
+    Some(sighting)
+}
+
+/// The list items and paragraphs, each with the lines that continue it.
+fn entries(text: &str) -> Vec<Range<usize>> {
+    let mut entries: Vec<Range<usize>> = Vec::new();
+    let (mut open, mut after_blank, mut closer) = (false, false, None);
+    for (at, line) in lines(text) {
+        let content = line.trim_start();
+        if let Some(end) = closer.filter(|end| *end != "```") {
+            closer = closer.filter(|_| !content.contains(end));
+            continue;
+        }
+        let fenced = closer.is_some();
+        if content.starts_with("```") {
+            closer = if fenced { None } else { Some("```") };
+        } else if !fenced && (content.starts_with("<!--") || (at == 0 && line == "---")) {
+            closer =
+                if line == "---" { Some("---") } else { Some("-->").filter(|e| !line.contains(e)) };
+            continue;
+        }
+        let is_item = content.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(". ")
+            || ["- ", "* ", "+ ", "|", "["].iter().any(|mark| content.starts_with(mark));
+        let continues = match content.len() < line.len() {
+            true => !(is_item && (content.contains("](") || content.contains(".md"))),
+            false => !is_item && !after_blank,
+        };
+        after_blank = content.is_empty();
+        match entries.last_mut() {
+            _ if after_blank => {}
+            Some(entry) if fenced => entry.end = at + line.len(),
+            _ if content.starts_with('#') => open = false,
+            Some(entry) if open && continues => entry.end = at + line.len(),
+            _ => {
+                entries.push(at..at + line.len());
+                open = true;
+            }
+        }
+    }
+    entries
+}
+
+pub fn inlined(text: &str) -> Vec<Sighting> {
+    let sighting = |entry: Range<usize>| {
+        let body = &text[entry.clone()];
+        let link = links(body).into_iter().next();
+        let chars = body.chars().count() - link.as_ref().map_or(0, |l| l.target.chars().count());
+        let count = body.lines().filter(|line| !line.trim().is_empty()).count();
+        (chars > MAX_ENTRY_CHARS || count > MAX_ENTRY_LINES).then(|| {
+            let message = format!(
+                "an entry holds {} in {}, where a title and a hook would do",
+                plural(body.chars().count() as u64, "character"),
+                plural(count as u64, "line")
+            );
+            let fix =
+                "move the body into its own file, and leave one line that says when to read it";
+            let tokens = weigh(body).into();
+            Sighting {
+                subject: link.map(|link| link.target).unwrap_or_default(),
+                notes: vec![format!("every conversation pays for its {} tokens", grouped(tokens))],
+                ..Sighting::new(&MEMORY_ENTRY_INLINED, entry, message, fix)
+            }
+        })
+    };
+    entries(text).into_iter().filter_map(sighting).collect()
+}
+
+pub struct Link {
+    pub target: String,
+    pub spot: Range<usize>,
+}
+
+/// The links to local files, outside code and comments.
+pub fn links(text: &str) -> Vec<Link> {
+    static LINK: LazyLock<Regex> = pattern!(
+        r#"(?xs) ```.*?``` | `[^`\n]*` | <!--.*?-->
+        | \]\( (?: <([^>\n]+)> | ((?:[^()"\n]|\([^()\n]*\))+) ) (?:"[^"\n]*")? \)"#
+    );
+    let link = |found: regex::Captures| {
+        let written = found.get(1).or(found.get(2))?;
+        let target = written.as_str().split(['#', '?']).next()?.trim();
+        let is_local = !target.is_empty() && !target.contains(':') && !target.starts_with('~');
+        is_local.then(|| Link { target: percent_decode(target), spot: written.range() })
+    };
+    LINK.captures_iter(text).filter_map(link).collect()
+}
+
+fn percent_decode(text: &str) -> String {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        match part.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+            Some(byte) => bytes.extend([&[byte], &part.as_bytes()[2..]].concat()),
+            None => bytes.extend([b"%", part.as_bytes()].concat()),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}

@@ -1,0 +1,117 @@
+//! Checks a memory folder: `MEMORY.md` as an index, and the files that it should list.
+
+mod index;
+mod rules;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+pub use rules::*;
+
+use super::files::{self, Clues, Content};
+use super::sighting::{Page, Sighting, lines};
+use super::{Outcome, Settings};
+use crate::model::weigh;
+use crate::words;
+
+const INDEX: &str = "MEMORY.md";
+/// Beside any of these, the other Markdown files are a project's and not memories.
+const PROJECT_FILES: &[&str] =
+    &[".git", "AGENTS.md", "CLAUDE.md", "Cargo.toml", "go.mod", "package.json", "pyproject.toml"];
+
+/// The index that `path` is, or belongs in. A commit may add a memory and leave the index alone.
+pub fn index_of(path: &Path) -> Option<PathBuf> {
+    if path.file_name()? == INDEX {
+        return Some(path.to_owned());
+    }
+    let folder = path.parent().filter(|_| path.extension().is_some_and(|e| e == "md"))?;
+    let is_memory = folder.file_name()?.to_string_lossy().to_lowercase().contains("memor");
+    is_memory.then(|| folder.join(INDEX)).filter(|index| index.is_file())
+}
+
+pub fn check(path: &Path, page: &Page, settings: &Settings) -> Outcome {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let loaded = index::loaded(page.text, settings);
+    let links = index::links(page.text);
+    let mut sightings = task_state(page.text);
+    sightings.extend(index::too_long(page, loaded, settings));
+    sightings.extend(index::inlined(page.text));
+    sightings.extend(links.iter().filter(|link| !folder.join(&link.target).exists()).map(|link| {
+        let message = format!("the index links to `{}`, which does not exist", link.target);
+        let fix = "correct the link, restore the file or delete the entry";
+        let sighting = Sighting::new(&MEMORY_LINK_BROKEN, link.spot.clone(), message, fix);
+        Sighting { subject: link.target.clone(), ..sighting }
+    }));
+
+    let mut outcome = Outcome::of_prompt(page.findings(sightings));
+    outcome.memory_indexes.push((page.name.to_owned(), weigh(&page.text[..loaded]).into()));
+    let names = page.text.split(|c: char| !c.is_alphanumeric() && !"-_./".contains(c));
+    let mentioned: BTreeSet<_> = (names.chain(links.iter().map(|link| link.target.as_str())))
+        .map(|name| files::tidy(Path::new(name.trim_end_matches('.'))))
+        .collect();
+    for memory in memories(folder) {
+        let name = files::name(&memory);
+        let relative = memory.strip_prefix(folder).unwrap_or(&memory);
+        let Content::Text(text) = outcome.read(&memory) else { continue };
+        let mut sightings = task_state(&text);
+        let in_listed_folder = relative.ancestors().skip(1).any(|above| {
+            !above.as_os_str().is_empty() && links.iter().any(|l| Path::new(&l.target) == above)
+        });
+        let is_mentioned = mentioned.contains(relative)
+            || mentioned.iter().any(|name| relative.file_name() == Some(name.as_os_str()))
+            || page.text.contains(&format!("[[{}", files::name(&relative.with_extension(""))));
+        if !is_mentioned && !in_listed_folder {
+            let message = format!("{INDEX} never mentions `{}`", files::name(relative));
+            let fix = "add a line for it to the index, or delete the file";
+            let title = 0..text.find('\n').unwrap_or(text.len());
+            sightings.push(Sighting::new(&MEMORY_FILE_UNINDEXED, title, message, fix));
+        }
+        outcome.findings.extend(Page::new(&name, &text).findings(sightings));
+    }
+    outcome
+}
+
+fn memories(folder: &Path) -> Vec<PathBuf> {
+    if PROJECT_FILES.iter().any(|name| folder.join(name).exists()) {
+        return Vec::new();
+    }
+    let is_memory = |path: &PathBuf| {
+        let clues = Clues::of(path);
+        let nearest_index = path.ancestors().skip(1).find(|above| above.join(INDEX).is_file());
+        clues.extension == "md"
+            && !path.ends_with(INDEX)
+            && !clues.stem.has(&["readme"])
+            && nearest_index == Some(folder)
+    };
+    files::walk(&Path::new(".").join(folder)).flatten().filter(is_memory).collect()
+}
+
+fn task_state(text: &str) -> Vec<Sighting> {
+    static PROGRESS: LazyLock<Regex> = super::pattern!(
+        r"(?xi-u) ^\s*[-*+]\ \[[\ x]\]
+        | ^[\s\#*+\[-]* (?: to-?dos? | next\ steps? | current\ (?:task|status|progress) | progress
+                          | wip | remaining\ (?:work|tasks?) ) \** \s* (?: : | \] | $ )
+        | \b (?: (?-i:TODO): | currently\ (?:working|fixing|debugging|implementing|refactoring)
+               | (?:status:\**|is|still)\ in\ progress | \(in\ progress\) | in\ progress:
+               | left\ off\ at | blocked\ on | next\ steps?: | step\ \d+\ of\ \d+ )"
+    );
+    let sighting = |(at, line): (usize, &str)| {
+        let found = PROGRESS.find(line)?;
+        let message = "this reads as the state of a task, which will go stale".to_owned();
+        let fix = "keep lasting preferences, decisions and set-up here, and progress with the task";
+        let spot = at + found.start()..at + found.end();
+        Some(Sighting::new(&MEMORY_HOLDS_TASK_STATE, spot, message, fix))
+    };
+    lines(text).filter_map(sighting).collect()
+}
+
+/// What an index of this size costs, as a sentence.
+pub fn describe_cost(name: &str, tokens: u64) -> String {
+    format!(
+        "{name} adds about {} tokens to every call of every conversation.",
+        words::tokens(tokens)
+    )
+}

@@ -1,0 +1,58 @@
+//! Splits the names of variables, keys and files into words, however they are cased.
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Words(String);
+
+impl Words {
+    /// `systemPrompt`, `SYSTEM_PROMPT` and `system-prompt2` all give `system prompt`.
+    pub fn of(name: &str) -> Self {
+        let mut words = String::with_capacity(name.len() + 4);
+        let mut previous = ' ';
+        let mut chars = name.chars().peekable();
+        while let Some(c) = chars.next() {
+            let ends_acronym =
+                previous.is_uppercase() && chars.peek().is_some_and(|c| c.is_lowercase());
+            let starts_word = !previous.is_alphabetic()
+                || (c.is_uppercase() && (previous.is_lowercase() || ends_acronym));
+            if c.is_alphabetic() {
+                if starts_word && !words.is_empty() {
+                    words.push(' ');
+                }
+                words.push(c.to_ascii_lowercase());
+            }
+            previous = c;
+        }
+        Self(words)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split(' ')
+    }
+
+    /// The words, with a space between each two.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is(&self, phrases: &[&str]) -> bool {
+        phrases.contains(&self.as_str())
+    }
+
+    pub fn has(&self, words: &[&str]) -> bool {
+        self.iter().any(|word| words.contains(&word))
+    }
+
+    pub fn starts_with(&self, words: &[&str]) -> bool {
+        self.iter().next().is_some_and(|word| words.contains(&word))
+    }
+
+    pub fn ends_with(&self, phrases: &[&str]) -> bool {
+        let ends =
+            |phrase| self.0.strip_suffix(phrase).is_some_and(|s| s.is_empty() || s.ends_with(' '));
+        phrases.iter().copied().any(ends)
+    }
+
+    pub fn without(&self, words: &[&str]) -> Self {
+        Self(self.iter().filter(|word| !words.contains(word)).collect::<Vec<_>>().join(" "))
+    }
+}
