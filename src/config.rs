@@ -1,1 +1,160 @@
-//! config.
+//! `ctxlint.toml`: finding it, reading it, and saying what is wrong with it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::catalog::{CustomModel, Overrides, Price};
+use crate::gate::{Dollars, Exception, FailOn, Level, Policy, Share};
+use crate::lint;
+
+const FILE_NAME: &str = "ctxlint.toml";
+const LARGEST: u64 = 64 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// Strings that every summary must keep.
+    pub must_keep: Vec<String>,
+    /// The most tokens that one conversation may use.
+    pub token_budget: Option<u64>,
+    /// Where `check` looks for the code behind a change.
+    pub source: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
+    pub policy: Policy,
+    pub lint: lint::Settings,
+    models: BTreeMap<String, CustomModel>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{}:{line}: {problem}", path.display())]
+    Invalid { path: PathBuf, line: usize, problem: String },
+}
+
+/// The file as it is written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct File {
+    fail_on: FailOn,
+    min_hit_rate: Option<Share>,
+    max_lost_usd: Option<Dollars>,
+    baseline: Option<PathBuf>,
+    source: Option<PathBuf>,
+    no_text: bool,
+    must_keep: Vec<String>,
+    token_budget: Option<u64>,
+    rules: BTreeMap<Spanned<String>, Level>,
+    allow: Vec<Spanned<Exception>>,
+    models: BTreeMap<Spanned<String>, CustomModel>,
+    lint: LintTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct LintTable {
+    prompts: Vec<String>,
+    memory_max_lines: Option<usize>,
+    memory_max_bytes: Option<usize>,
+}
+
+impl Config {
+    /// Reads the named file, or else the nearest `ctxlint.toml` from the working folder upward.
+    pub fn load(named: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = named.map(Path::to_owned).or_else(nearest) else {
+            return Ok(Self::default());
+        };
+        let text = read_text(&path)?;
+        let invalid = |(at, problem): (usize, String)| {
+            let line = text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
+            Error::Invalid { path: path.clone(), line, problem }
+        };
+        let file: File = toml::from_str(&text).map_err(|error| {
+            invalid((error.span().unwrap_or_default().start, error.message().to_owned()))
+        })?;
+        file.check().map_err(invalid)?;
+        Ok(file.resolve(path.parent().unwrap_or(Path::new(""))))
+    }
+
+    /// The configured models, with the price from `--price` for those that are still unknown.
+    pub fn overrides(&self, fallback: Option<Price>) -> Overrides {
+        Overrides { fallback, models: self.models.clone() }
+    }
+}
+
+/// Relative to the working folder, so that messages are short and the same on every machine.
+fn nearest() -> Option<PathBuf> {
+    let depth = env::current_dir().ok()?.ancestors().count();
+    (0..depth).map(|up| Path::new(&"../".repeat(up)).join(FILE_NAME)).find(|path| path.is_file())
+}
+
+/// A settings file's text, in whichever encoding its byte order mark names.
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    let read = || {
+        let mut text = String::new();
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        decoder
+            .strip_bom(true)
+            .build(fs::File::open(path)?)
+            .take(LARGEST)
+            .read_to_string(&mut text)?;
+        match text.len() as u64 {
+            LARGEST => Err(io::Error::other("too large: the limit is 64 MiB")),
+            _ => Ok(text),
+        }
+    };
+    read().map_err(|cause| Error::Unreadable { path: path.to_owned(), cause })
+}
+
+impl File {
+    /// What types alone do not catch, with its offset.
+    fn check(&self) -> Result<(), (usize, String)> {
+        for exception in &self.allow {
+            if exception.get_ref().reason.trim().is_empty() {
+                return Err((exception.span().start, "an exception needs a `reason`".to_owned()));
+            }
+        }
+        for (name, model) in &self.models {
+            model
+                .check()
+                .map_err(|problem| (name.span().start, format!("model `{name}`: {problem}")))?;
+        }
+        Ok(())
+    }
+
+    /// Paths start from `root`, the file's own folder.
+    fn resolve(self, root: &Path) -> Config {
+        let usual = lint::Settings::default();
+        Config {
+            must_keep: self.must_keep,
+            token_budget: self.token_budget,
+            source: self.source.map(|path| root.join(path)),
+            baseline: self.baseline.map(|path| root.join(path)),
+            policy: Policy {
+                fail_on: self.fail_on,
+                min_hit_rate: self.min_hit_rate,
+                max_lost_usd: self.max_lost_usd,
+                no_text: self.no_text,
+                levels: unspanned(self.rules),
+                exceptions: self.allow.into_iter().map(Spanned::into_inner).collect(),
+                root: root.to_owned(),
+            },
+            lint: lint::Settings {
+                prompts: self.lint.prompts,
+                root: root.to_owned(),
+                memory_max_lines: self.lint.memory_max_lines.unwrap_or(usual.memory_max_lines),
+                memory_max_bytes: self.lint.memory_max_bytes.unwrap_or(usual.memory_max_bytes),
+            },
+            models: unspanned(self.models),
+        }
+    }
+}
+
+fn unspanned<T>(table: BTreeMap<Spanned<String>, T>) -> BTreeMap<String, T> {
+    table.into_iter().map(|(key, value)| (key.into_inner(), value)).collect()
+}

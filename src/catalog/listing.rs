@@ -38,6 +38,11 @@ impl Listing {
         Self { logged: logged.to_owned(), name, row, rules }
     }
 
+    /// Whether the name alone leads to a model. One with open weights needs its host in front.
+    pub fn is_known(name: &str) -> bool {
+        Self::find(name, Billing::default()).row.is_some()
+    }
+
     pub fn spec(&self) -> ModelSpec {
         let name = self.row.as_ref().map_or(&*self.logged, |row| usual_name(row));
         self.rules.spec(name, self.row.as_ref().and_then(|row| row.window))

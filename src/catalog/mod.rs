@@ -12,7 +12,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use jiff::civil::Date;
 
-use crate::model::{Billing, ModelSpec, Priced, Tariff, Time};
+use crate::model::{Billing, ModelSpec, Priced, Provider, Tariff, Time};
 use listing::Listing;
 pub use overrides::{CustomModel, Overrides, Price};
 use schedule::When;
@@ -65,7 +65,11 @@ impl Catalog {
 
     fn look_up(&self, name: &str, billing: Billing) -> Model {
         let custom = self.overrides.model(name);
-        let listing = Listing::find(custom.and_then(|c| c.is.as_deref()).unwrap_or(name), billing);
+        let listing = match custom.and_then(|custom| custom.is.as_deref()) {
+            // The user's word on the model also says whose price list applies.
+            Some(is) => Listing::find(is, Billing { provider: Provider::Unstated, ..billing }),
+            None => Listing::find(name, billing),
+        };
         let mut spec = listing.spec();
         if let Some(window) = custom.and_then(|custom| custom.window) {
             spec.windows = vec![window];

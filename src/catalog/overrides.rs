@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use super::listing::picos;
+use super::listing::{Listing, picos};
 use super::rules::Rules;
 use crate::model::{Rates, Tariff};
 
@@ -50,11 +50,16 @@ impl CustomModel {
         Some(Price { input: self.input?, output: self.output?, read, write, write_long })
     }
 
-    /// Says what is wrong with the figures, if anything.
+    /// Says what is wrong with the entry, if anything.
     pub fn check(&self) -> Result<(), String> {
         let given = [self.input, self.output, self.read, self.write, self.write_long];
         if given.iter().any(Option::is_some) && self.price().is_none() {
             return Err("a price needs both `input` and `output`".to_owned());
+        }
+        if let Some(name) = &self.is
+            && !Listing::is_known(name)
+        {
+            return Err(format!("`{name}` is not in the catalog"));
         }
         if self.window == Some(0) {
             return Err("`window` must be above 0".to_owned());

@@ -1,15 +1,27 @@
 //! What `check` and `lint` report.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Snippet, Time, Usd};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Note,
     Warning,
     Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
 }
 
 /// What recorded usage says about a finding.
@@ -40,6 +52,12 @@ pub struct Location {
     pub file: String,
     /// From 1.
     pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
 }
 
 /// One sighting of a finding.
@@ -93,6 +111,13 @@ pub struct Finding {
     pub occurrences: Vec<Occurrence>,
     pub last: (Location, Option<Time>),
     pub anchor: Option<Anchor>,
+}
+
+impl Finding {
+    /// The line of code that wrote the bytes, if any sighting was traced.
+    pub fn source(&self) -> Option<&Location> {
+        self.occurrences.iter().find_map(|occurrence| occurrence.source.as_ref())
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,119 @@
+//! Finds what looks like a key or a password. Written without regexes, which are slow to compile.
+
+use std::ops::Range;
+
+/// Openings that ordinary words do not have, wherever they stand.
+const SURE_OPENINGS: &str = "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or- sk_live_ sk_test_ \
+    rk_live_ AKIA AIza ya29. ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxa- xoxb- xoxp- xoxs- \
+    whsec_ eyJ";
+/// Openings that count at the start of a word that has a digit or a capital.
+const LIKELY_OPENINGS: &str =
+    "sk- sk_ ASIA ABSK SG. gsk_ hf_ lsv2_ npm_ nvapi- pplx- pypi- r8_ tvly- xai- xapp-";
+/// Endings of a name whose value is secret whatever it looks like, and if it has a digit.
+const PASSWORD_LABELS: &str = "password passwd passphrase";
+const KEY_LABELS: &str =
+    "key token secret pwd signature sig credential credentials authorization auth cookie";
+const SHORTEST_KEY: usize = 8;
+const SHORTEST_RANDOM: usize = 32;
+
+/// `text` with a `*` for each byte of a secret, so that offsets still hold.
+pub fn masked(text: &str) -> String {
+    let mut shown = text.to_owned();
+    let found = by_opening(text).chain(by_label(text)).chain(in_url(text)).chain(random(text));
+    for secret in found {
+        shown.replace_range(secret.clone(), &"*".repeat(secret.len()));
+    }
+    shown
+}
+
+/// The characters from `start` on that pass the test.
+fn run(text: &str, start: usize, fits: impl Fn(char) -> bool) -> Range<usize> {
+    start..text[start..].find(|c| !fits(c)).map_or(text.len(), |length| start + length)
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+/// In JSON held inside a string, a word can follow an escape such as `\n`.
+fn starts_word(text: &str, at: usize) -> bool {
+    match text.as_bytes()[..at] {
+        [.., b'\\', _] | [] => true,
+        [.., before] => !before.is_ascii_alphanumeric(),
+    }
+}
+
+fn by_opening(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let openings = |list: &'static str, is_sure| list.split(' ').map(move |o| (o, is_sure));
+    let all = openings(SURE_OPENINGS, true).chain(openings(LIKELY_OPENINGS, false));
+    all.flat_map(move |(opening, is_sure)| {
+        text.match_indices(opening).filter_map(move |(at, _)| {
+            let in_key = |c: char| c.is_ascii_alphanumeric() || "-_.+/=".contains(c);
+            let rest = run(text, at + opening.len(), in_key);
+            let key = text[rest.clone()].trim_end_matches('.');
+            let is_mixed = has_digit(key) || key.contains(char::is_uppercase);
+            let is_key = is_sure || (starts_word(text, at) && (is_mixed || opening == "sk-"));
+            (is_key && key.len() >= SHORTEST_KEY).then(|| rest.start..rest.start + key.len())
+        })
+    })
+}
+
+/// `api_key=...`, `"password": "..."`, `the token is ...`, `Bearer ...`.
+fn by_label(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let lower = text.to_ascii_lowercase();
+    let is_padding = |c| matches!(c, ' ' | '\t' | '"' | '\'' | '`' | '\\');
+    let value_after = |at: usize| {
+        let in_value = |c: char| !c.is_whitespace() && !"\"'`\\,;&<>{}()[]".contains(c);
+        run(text, run(text, at, is_padding).end, in_value)
+    };
+    let mut found = Vec::new();
+    for separator in [":", "=", " is "] {
+        for (at, _) in lower.match_indices(separator) {
+            let name = lower[..at].trim_end_matches(is_padding);
+            let is_among = |labels: &str| labels.split(' ').any(|label| name.ends_with(label));
+            let is_password = is_among(PASSWORD_LABELS);
+            if is_password || is_among(KEY_LABELS) {
+                let range = value_after(at + separator.len());
+                let value = &text[range.clone()];
+                let is_key = value.len() >= SHORTEST_KEY && has_digit(value);
+                let is_prose =
+                    separator == " is " && value.chars().all(|c| c.is_lowercase() || c == '.');
+                found.extend((is_key || (is_password && !is_prose)).then_some(range));
+            }
+        }
+    }
+    for scheme in ["bearer ", "authorization: basic ", "authorization: token "] {
+        let values = lower.match_indices(scheme).map(|(at, _)| value_after(at + scheme.len()));
+        found.extend(values.filter(|value| value.len() >= SHORTEST_KEY));
+    }
+    found.into_iter()
+}
+
+/// `postgres://user:password@host`.
+fn in_url(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("://").filter_map(|(at, mark)| {
+        let authority = run(text, at + mark.len(), |c| !c.is_whitespace() && !"/\"".contains(c));
+        let user = text[authority.clone()].rsplit_once('@')?.0;
+        Some(authority.start + user.find(':')? + 1..authority.start + user.len())
+    })
+}
+
+/// Long runs of hex or base 64, which change between digits, capitals and small letters far more
+/// often than names and paths do, and the short last line of a PEM block.
+fn random(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let in_run = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let mut end = 0;
+    text.as_bytes().chunk_by(move |a, b| in_run(a) == in_run(b)).filter_map(move |chunk| {
+        let start = end;
+        end += chunk.len();
+        if !in_run(&chunk[0]) {
+            return None;
+        }
+        let changes = chunk.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+        let often = if chunk.iter().all(u8::is_ascii_hexdigit) { 1 } else { chunk.len() / 3 };
+        let is_random = chunk.len() >= SHORTEST_RANDOM && changes >= often;
+        let ends_pem = text[end..].trim_start().trim_start_matches("\\n").starts_with("-----END");
+        (is_random || ends_pem).then_some(start..end)
+    })
+}

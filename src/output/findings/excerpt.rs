@@ -1,0 +1,85 @@
+//! The text before and after a change, with a caret under it.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+use super::wording::safe;
+use crate::model::Snippet;
+
+pub const GUTTER: Style = AnsiColor::Blue.on_default().bold();
+const BEFORE: Style = AnsiColor::Red.on_default().bold();
+const AFTER: Style = AnsiColor::Green.on_default().bold();
+const ALONE: Style = AnsiColor::Yellow.on_default().bold();
+/// Columns for the text ahead of the spot, for the spot, and for the whole line.
+const LEAD: usize = 44;
+const SPOT: usize = 47;
+const LINE: usize = 95;
+const CUT: &str = "...";
+
+/// A snippet as it is shown.
+struct Line {
+    lead: String,
+    spot: String,
+    trail: String,
+}
+
+/// Lines of at most 100 columns, in ANSI styles. Empty if there is no snippet.
+pub fn excerpt(before: Option<&Snippet>, after: Option<&Snippet>) -> String {
+    let rows = match (before, after) {
+        (Some(before), Some(after)) => vec![('-', BEFORE, before), ('+', AFTER, after)],
+        (Some(before), None) => vec![('-', BEFORE, before)],
+        (None, Some(alone)) => vec![(' ', ALONE, alone)],
+        (None, None) => return String::new(),
+    };
+    let indent = rows.iter().map(|(.., snippet)| lead(snippet).width()).max().unwrap_or(0);
+    let mut shown = format!("   {GUTTER}|{GUTTER:#}\n");
+    let mut caret = String::new();
+    for (sign, style, snippet) in rows {
+        let Line { lead, spot, trail } = Line::new(snippet, indent);
+        shown += &format!(
+            " {style}{sign}{style:#} {GUTTER}|{GUTTER:#} {lead}{style}{spot}{style:#}{trail}\n"
+        );
+        caret = format!("{style}{}{style:#}", "^".repeat(spot.width().max(1)));
+    }
+    shown + &format!("   {GUTTER}|{GUTTER:#} {:indent$}{caret}\n", "")
+}
+
+impl Line {
+    /// The spot starts at column `indent`, so that one caret serves both lines.
+    fn new(snippet: &Snippet, indent: usize) -> Self {
+        let lead = lead(snippet);
+        let spot = fit(snippet.spot.clone().filter_map(|at| cell(snippet, at)), SPOT).concat();
+        let rest = (snippet.spot.end..snippet.text.len()).filter_map(|at| cell(snippet, at));
+        let trail = fit(rest, LINE - indent - spot.width()).concat();
+        Self { lead: " ".repeat(indent - lead.width()) + &lead, spot, trail }
+    }
+}
+
+fn lead(snippet: &Snippet) -> String {
+    let backwards = fit((0..snippet.spot.start).rev().filter_map(|at| cell(snippet, at)), LEAD);
+    backwards.into_iter().rev().collect()
+}
+
+/// How the character that starts at this byte is shown, if one does.
+fn cell(snippet: &Snippet, at: usize) -> Option<String> {
+    let (earlier, rest) = snippet.text.split_at_checked(at)?;
+    Some(match rest.chars().next()? {
+        // Build runners obey `##[` and `##vso[` anywhere in a line.
+        '[' if earlier.ends_with("##") || earlier.ends_with("##vso") => "\\[".to_owned(),
+        // A no-break space would pass for a plain one.
+        c if c.is_whitespace() && c != ' ' => c.escape_default().to_string(),
+        c => safe(&c.to_string()),
+    })
+}
+
+/// As many cells as fit, and a mark if some do not.
+fn fit(cells: impl Iterator<Item = String>, columns: usize) -> Vec<String> {
+    let mut cells: Vec<String> = cells.collect();
+    // Joined characters, such as an emoji and its selector, can be wider than their parts.
+    let width = |cells: &[String]| cells.iter().map(|cell| cell.width().max(1)).sum::<usize>();
+    if width(&cells) > columns {
+        while width(&cells) + CUT.len() > columns && cells.pop().is_some() {}
+        cells.push(CUT.to_owned());
+    }
+    cells
+}
