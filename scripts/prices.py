@@ -16,8 +16,19 @@ from genai_prices import types as gp
 from genai_prices.data import providers
 
 TABLE = Path(__file__).parent.parent / "src/catalog/data/prices.jsonl"
-HOSTS = "anthropic openai google deepseek x-ai moonshotai aws azure groq openrouter".split()
-RATES = "input_mtok cache_read_mtok cache_write_mtok cache_write_1h_mtok output_mtok".split()
+HOSTS = [
+    "anthropic",
+    "openai",
+    "google",
+    "deepseek",
+    "x-ai",
+    "moonshotai",
+    "aws",
+    "azure",
+    "groq",
+    "openrouter",
+]
+RATES = ["input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok"]
 TIERS = {
     "batch": {"processing": "batch"},
     "flex": {"service_tier": "flex"},

@@ -38,15 +38,17 @@ impl Verdict {
     pub fn new(mut report: Report, policy: &Policy) -> Self {
         let mut accepted = Vec::new();
         for mut finding in std::mem::take(&mut report.findings) {
-            let Some(severity) = policy.severity(&finding) else { continue };
-            finding.severity = severity;
+            let severity = policy.severity(&finding);
+            finding.severity = severity.unwrap_or(finding.severity);
             if matches!(report.summary, Summary::Lint(_)) {
                 finding.place = policy.place_from_root(&finding);
             }
             conceal(&mut finding, policy.no_text);
-            match policy.exceptions.iter().find(|exception| exception.covers(&finding)) {
-                Some(Exception { reason, .. }) => {
-                    accepted.push(Accepted { finding, by: Excuse::Exception(reason.clone()) });
+            let exception = policy.exceptions.iter().find(|exception| exception.covers(&finding));
+            let reason = exception.map(|exception| exception.reason.as_str());
+            match reason.or(severity.is_none().then_some("the rule is switched off")) {
+                Some(reason) => {
+                    accepted.push(Accepted { finding, by: Excuse::Exception(reason.to_owned()) });
                 }
                 None => report.findings.push(finding),
             }
