@@ -110,8 +110,10 @@ fn random(text: &str) -> impl Iterator<Item = Range<usize>> {
         if !in_run(&chunk[0]) {
             return None;
         }
-        let changes = chunk.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
-        let often = if chunk.iter().all(u8::is_ascii_hexdigit) { 1 } else { chunk.len() / 3 };
+        let opens_word = |pair: &[u8]| pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase();
+        let is_change = |pair: &&[u8]| class(pair[0]) != class(pair[1]) && !opens_word(pair);
+        let changes = chunk.windows(2).filter(is_change).count();
+        let often = if chunk.iter().all(u8::is_ascii_hexdigit) { 1 } else { chunk.len() / 4 };
         let is_random = chunk.len() >= SHORTEST_RANDOM && changes >= often;
         let ends_pem = text[end..].trim_start().trim_start_matches("\\n").starts_with("-----END");
         (is_random || ends_pem).then_some(start..end)
