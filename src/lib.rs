@@ -5,10 +5,16 @@
 pub mod catalog;
 pub mod config;
 pub mod costs;
+pub mod decode;
+pub mod formats;
 pub mod gate;
+pub mod input;
+pub mod json;
 pub mod lint;
 pub mod model;
 pub mod output;
+pub mod providers;
 pub mod replay;
 pub mod rules;
+pub mod traffic;
 pub mod words;

@@ -1,4 +1,156 @@
 //! One model call, without its text.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Block, BlockId, Element, Field, Prompt, Quotes, Route, Time, Tokens, Usd};
+
 /// A call's place in time order.
 pub type CallId = u32;
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub file: u32,
+    pub line: u32,
+    pub time: Option<Time>,
+    pub route: Arc<Route>,
+    pub labels: Arc<Labels>,
+    /// `None` where the log holds no request, as in a transcript.
+    pub prompt: Option<Prompt>,
+    pub follows: Option<Box<Follows>>,
+    pub reply: Range<BlockId>,
+    pub answer: Answer,
+}
+
+/// A call as a log format hands it over, before it joins the rest of the traffic.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    pub time: Option<Time>,
+    pub route: Route,
+    pub labels: Labels,
+    /// `None` where the log holds no request.
+    pub parts: Option<Vec<(Field, Part)>>,
+    pub follows: Option<Follows>,
+    pub reply: Vec<Block>,
+    pub answer: Answer,
+}
+
+/// The decoded value of a [`Field`].
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    pub elements: Vec<Arc<Element>>,
+    /// Whether the value was a list.
+    pub listed: bool,
+}
+
+/// What a log says about who made a call: `session`, `project`, `user`, `team` and the like.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Labels(pub Vec<(String, String)>);
+
+impl Labels {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The first value given for a name holds.
+    pub fn add(&mut self, name: &str, value: Option<&str>) {
+        if let Some(value) = value.filter(|value| !value.is_empty() && self.get(name).is_none()) {
+            self.0.push((name.to_owned(), value.to_owned()));
+        }
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.get("session")
+    }
+}
+
+/// A link to an earlier call that the log states outright.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Follows {
+    /// The server holds the history up to the response with this id.
+    Response(String),
+    /// The same, and the tools and system prompt too.
+    Thread(String),
+    /// The server holds the history of the conversation with this id.
+    Conversation(String),
+    /// A transcript names the response before this one, and what the agent did in between.
+    Transcript { previous: String, event: Option<AgentEvent> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AgentEvent {
+    Compacted,
+    /// The effort or thinking level was changed.
+    SettingChanged,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Outcome {
+    /// The log holds no response.
+    #[default]
+    Unanswered,
+    Answered,
+    Failed,
+    /// Refused because the prompt does not fit the window.
+    TooLong,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub id: Option<Box<str>>,
+    pub outcome: Outcome,
+    /// The reply stopped at the output limit.
+    pub cut_off: bool,
+    pub quotes: Quotes,
+    pub usage: Option<Usage>,
+    /// The provider's own word on a cache miss, such as `tools_changed`.
+    pub verdict: Option<Box<str>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// The pass that produced the reply.
+    pub tokens: Tokens,
+    /// Whether reads and writes were reported at all.
+    pub has_cache_counters: bool,
+    /// Whether writes were reported by lifetime.
+    pub has_lifetimes: bool,
+    /// The server ran tools or edited the context, so the counts are not the size of the request.
+    pub server_work: bool,
+    pub extra: Option<Box<ExtraUsage>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ExtraUsage {
+    pub passes: Vec<Pass>,
+    pub web_searches: u64,
+    /// What the biller itself says it charged.
+    pub charge: Option<Usd>,
+}
+
+/// A further pass within one call: a compaction, an advisor, a round of server tools.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pass {
+    /// If not the call's own.
+    pub model: Option<String>,
+    pub tokens: Tokens,
+    /// A refused attempt, which is reported but not billed.
+    pub free: bool,
+}
+
+impl Usage {
+    pub fn extra(&mut self) -> &mut ExtraUsage {
+        self.extra.get_or_insert_default()
+    }
+}
+
+impl Call {
+    pub fn failed(&self) -> bool {
+        matches!(self.answer.outcome, Outcome::Failed | Outcome::TooLong)
+    }
+
+    /// Whether the API is known to have taken the request.
+    pub fn accepted(&self) -> bool {
+        self.answer.outcome == Outcome::Answered
+    }
+}

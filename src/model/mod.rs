@@ -1,5 +1,6 @@
 //! The vocabulary that every stage shares.
 
+mod block;
 mod call;
 mod finding;
 mod prompt;
@@ -13,6 +14,7 @@ mod tokens;
 mod usd;
 mod weight;
 
+pub use block::*;
 pub use call::*;
 pub use finding::*;
 pub use prompt::*;

@@ -1,8 +1,344 @@
-//! A prompt as the model sees it: blocks in the provider's order.
+//! Prompts as the model sees them: blocks in the provider's order.
+//!
+//! Every prompt of a run lives in one prefix tree, so a call that extends another adds only its
+//! new blocks. Each section has a chain of its own, so that a changed head shares its history.
+
+use std::fmt;
+use std::ops::{Index, Range};
+
+use rustc_hash::FxHashMap;
+
+use super::{Block, Element, Kind, Lifetime, Role, Span, mix};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Section {
     Tools,
     System,
     History,
+}
+
+impl Section {
+    pub const ALL: [Self; 3] = [Self::Tools, Self::System, Self::History];
+}
+
+/// A field of a request body that holds part of the prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field(u8);
+
+/// Paths, in the order that the model reads them.
+const FIELDS: [(&str, Section); 10] = [
+    ("tools", Section::Tools),
+    ("toolConfig.tools", Section::Tools),
+    ("functions", Section::Tools),
+    ("system", Section::System),
+    ("instructions", Section::System),
+    ("systemInstruction", Section::System),
+    ("system_instruction", Section::System),
+    ("messages", Section::History),
+    ("input", Section::History),
+    ("contents", Section::History),
+];
+
+impl Field {
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..FIELDS.len() as u8).map(Self)
+    }
+
+    pub fn named(key: &str) -> Option<Self> {
+        Self::all().find(|field| field.path() == key)
+    }
+
+    pub fn path(self) -> &'static str {
+        FIELDS[usize::from(self.0)].0
+    }
+
+    pub fn section(self) -> Section {
+        FIELDS[usize::from(self.0)].1
+    }
+}
+
+/// Where an element stands in its request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub field: Field,
+    /// `None` where the field holds one value, not a list.
+    pub index: Option<u32>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.field.path())?;
+        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
+    }
+}
+
+pub type BlockId = u32;
+
+/// The end of a chain of blocks. The default is the empty chain.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+/// The last node of each section.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Prompt([NodeId; 3]);
+
+impl Index<Section> for Prompt {
+    type Output = NodeId;
+
+    fn index(&self, section: Section) -> &NodeId {
+        &self.0[section as usize]
+    }
+}
+
+impl Prompt {
+    pub fn set(&mut self, section: Section, node: NodeId) {
+        self.0[section as usize] = node;
+    }
+}
+
+/// A block at one position, with running totals over its section up to and including it.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub parent: NodeId,
+    pub block: BlockId,
+    pub place: Place,
+    pub mark: Option<Lifetime>,
+    /// Equal for chains that the model sees alike.
+    pub key: u64,
+    pub depth: u32,
+    pub weight: u32,
+    pub assistant_weight: u32,
+    pub result_weight: u32,
+    pub opaque: bool,
+    /// The nearest marked node before this one.
+    marked_before: NodeId,
+    first_child: NodeId,
+}
+
+#[derive(Debug)]
+pub struct Prompts {
+    nodes: Vec<Node>,
+    blocks: Vec<Block>,
+    /// The first block of each element, in rising order, and its JSON. Replies have none.
+    sources: Vec<(BlockId, Option<Span>)>,
+    elements: FxHashMap<u64, BlockId>,
+    /// By a hash of parent, block, place and mark. A node's first child needs no entry.
+    later_children: FxHashMap<u64, NodeId>,
+}
+
+impl Default for Prompts {
+    fn default() -> Self {
+        let empty = Node {
+            parent: NodeId(0),
+            block: 0,
+            place: Place { field: Field(0), index: None },
+            mark: None,
+            key: 0,
+            depth: 0,
+            weight: 0,
+            assistant_weight: 0,
+            result_weight: 0,
+            opaque: false,
+            marked_before: NodeId(0),
+            first_child: NodeId(0),
+        };
+        let (elements, later_children) = Default::default();
+        Self {
+            nodes: vec![empty],
+            blocks: Vec::new(),
+            sources: Vec::new(),
+            elements,
+            later_children,
+        }
+    }
+}
+
+impl Index<NodeId> for Prompts {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl Prompts {
+    /// The block of a node that is not the empty chain.
+    pub fn block(&self, node: NodeId) -> &Block {
+        &self.blocks[self[node].block as usize]
+    }
+
+    pub fn blocks(&self, ids: &Range<BlockId>) -> &[Block] {
+        &self.blocks[ids.start as usize..ids.end as usize]
+    }
+
+    /// The JSON of the element that holds a node's block, and which of its blocks that is.
+    pub fn source(&self, node: NodeId) -> Option<(Span, usize)> {
+        let block = self[node].block;
+        let (first, span) =
+            self.sources[self.sources.partition_point(|(first, _)| *first <= block) - 1];
+        Some((span?, (block - first) as usize))
+    }
+
+    /// From `node` back to the start of its section.
+    pub fn back_from(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone {
+        std::iter::successors(Some(node), |&node| Some(self[node].parent))
+            .take_while(|node| !node.is_empty())
+    }
+
+    /// The nodes up to `end` that lie deeper than `depth`, in the prompt's order.
+    pub fn beyond(&self, depth: u32, end: NodeId) -> Vec<NodeId> {
+        let mut nodes: Vec<_> =
+            self.back_from(end).take(self[end].depth.saturating_sub(depth) as usize).collect();
+        nodes.reverse();
+        nodes
+    }
+
+    /// The last node of `new` up to which it reads like `old`.
+    pub fn common(&self, mut old: NodeId, mut new: NodeId) -> NodeId {
+        while self[old].key != self[new].key {
+            let deeper = if self[old].depth > self[new].depth { &mut old } else { &mut new };
+            *deeper = self[*deeper].parent;
+        }
+        new
+    }
+
+    /// The marked nodes of a chain, last first.
+    pub fn marks(&self, end: NodeId) -> impl Iterator<Item = NodeId> {
+        let last = if self[end].mark.is_some() { end } else { self[end].marked_before };
+        std::iter::successors(Some(last), |&node| Some(self[node].marked_before))
+            .take_while(|node| !node.is_empty())
+    }
+
+    /// Equal for prompts with the same tools and system prompt.
+    pub fn head_key(&self, prompt: Prompt) -> u64 {
+        mix(self[prompt[Section::Tools]].key, self[prompt[Section::System]].key)
+    }
+
+    /// The weight of all that comes before `section`.
+    pub fn weight_before(&self, prompt: Prompt, section: Section) -> u32 {
+        prompt.0[..section as usize]
+            .iter()
+            .fold(0, |sum, &end| sum.saturating_add(self[end].weight))
+    }
+
+    pub fn weight(&self, prompt: Prompt) -> u32 {
+        self.weight_before(prompt, Section::History)
+            .saturating_add(self[prompt[Section::History]].weight)
+    }
+
+    pub fn add_blocks(&mut self, blocks: &[Block], span: Option<Span>) -> Range<BlockId> {
+        let first = self.blocks.len() as BlockId;
+        if !blocks.is_empty()
+            && (span.is_some() || self.sources.last().is_none_or(|(_, last)| last.is_some()))
+        {
+            self.sources.push((first, span));
+        }
+        self.blocks.extend_from_slice(blocks);
+        first..self.blocks.len() as BlockId
+    }
+
+    /// Appends an element. In a `whole` prompt, system messages that open the history belong to the head.
+    pub fn push_element(
+        &mut self,
+        prompt: &mut Prompt,
+        element: &Element,
+        place: Place,
+        whole: bool,
+    ) {
+        let section = place.field.section();
+        if let Some(lifetime) =
+            element.traits.marks_previous.filter(|_| !prompt[section].is_empty())
+        {
+            let last = self[prompt[section]];
+            prompt.set(section, self.child(last.parent, last.block, last.place, Some(lifetime)));
+        }
+        if element.blocks.is_empty() {
+            return;
+        }
+        let key = mix(element.section as u64, element.span.hash);
+        let first = self.elements.get(&key).copied().unwrap_or_else(|| {
+            let first = self.add_blocks(&element.blocks, Some(element.span)).start;
+            self.elements.insert(key, first);
+            first
+        });
+        for (id, block) in (first..).zip(&element.blocks) {
+            self.push(prompt, id, place, block.mark, whole);
+        }
+    }
+
+    pub fn push(
+        &mut self,
+        prompt: &mut Prompt,
+        id: BlockId,
+        place: Place,
+        mark: Option<Lifetime>,
+        whole: bool,
+    ) {
+        let block = &self.blocks[id as usize];
+        let opens = whole && block.role == Role::System && prompt[Section::History].is_empty();
+        let section = match place.field.section() {
+            Section::History if opens && block.kind == Kind::Tool => Section::Tools,
+            Section::History if opens => Section::System,
+            section => section,
+        };
+        // The server ignores what precedes a compaction block, unless the compaction failed.
+        let restarts = block.kind == Kind::Compaction && block.distinctive;
+        let parent = if restarts { NodeId::default() } else { prompt[section] };
+        prompt.set(section, self.child(parent, id, place, mark));
+    }
+
+    /// Frees what only reading a log needs.
+    pub fn forget_elements(&mut self) {
+        self.elements = FxHashMap::default();
+        self.later_children = FxHashMap::default();
+    }
+
+    fn child(
+        &mut self,
+        parent: NodeId,
+        id: BlockId,
+        place: Place,
+        mark: Option<Lifetime>,
+    ) -> NodeId {
+        let (above, next) = (self[parent], NodeId(self.nodes.len() as u32));
+        let first = &self[above.first_child];
+        if above.first_child.is_empty() {
+            self.nodes[parent.0 as usize].first_child = next;
+        } else if (first.block, first.place, first.mark) == (id, place, mark) {
+            return above.first_child;
+        } else {
+            let spelling = u64::from(place.index.unwrap_or(u32::MAX)) << 16
+                | u64::from(place.field.0) << 8
+                | mark.map_or(0, |lifetime| lifetime as u64 + 1);
+            let key = mix(mix(0, u64::from(parent.0) << 32 | u64::from(id)), spelling);
+            let known = *self.later_children.entry(key).or_insert(next);
+            if known != next {
+                return known;
+            }
+        }
+        let block = &self.blocks[id as usize];
+        let plus =
+            |total: u32, counts: bool| total.saturating_add(if counts { block.weight } else { 0 });
+        self.nodes.push(Node {
+            parent,
+            block: id,
+            place,
+            mark,
+            key: mix(above.key, block.hash),
+            depth: above.depth + 1,
+            weight: plus(above.weight, true),
+            assistant_weight: plus(above.assistant_weight, block.by_assistant()),
+            result_weight: plus(above.result_weight, block.kind == Kind::ToolResult),
+            opaque: above.opaque || block.opaque,
+            marked_before: if above.mark.is_some() { parent } else { above.marked_before },
+            first_child: NodeId::default(),
+        });
+        next
+    }
 }

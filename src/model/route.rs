@@ -1,6 +1,6 @@
 //! Where a call went and how it was set up: the part that many calls share.
 
-use super::Section;
+use super::{Place, Section};
 
 /// The shape of a request body.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -103,6 +103,10 @@ pub struct Route {
     pub automatic_mark: Option<Lifetime>,
     /// GPT-5.6's `prompt_cache_options.mode` is `explicit`.
     pub explicit_only: bool,
+    /// An element that has a marker on something that cannot carry one.
+    pub forbidden_mark: Option<Place>,
+    /// A call to the provider's own compaction endpoint.
+    pub compaction_endpoint: bool,
     pub server_compaction: Option<ServerCompaction>,
     /// The server may shorten the prompt by itself: context editing, automatic truncation.
     pub server_edits: bool,

@@ -1,0 +1,127 @@
+//! Steps over the punctuation of a record's outer levels, and hands all else to serde_json.
+
+use std::sync::Arc;
+
+use super::Decoder;
+use crate::json::{Json, Malformed};
+use crate::model::{Element, Field, Part, Section, mix};
+use crate::providers::blocks;
+
+/// No log wraps a request body in more objects than this.
+const OUTER_LEVELS: u32 = 5;
+
+pub struct Cursor<'d, 'a> {
+    decoder: &'d Decoder<'d>,
+    bytes: &'a [u8],
+    at: usize,
+    origin: Option<(u32, u64)>,
+}
+
+impl<'d, 'a> Cursor<'d, 'a> {
+    pub fn new(decoder: &'d Decoder<'d>, bytes: &'a [u8], origin: Option<(u32, u64)>) -> Self {
+        Self { decoder, bytes, at: 0, origin }
+    }
+
+    pub fn record(mut self) -> Result<(Json<'a>, usize), Malformed> {
+        Ok((self.value(0)?, self.at))
+    }
+
+    fn value(&mut self, level: u32) -> Result<Json<'a>, Malformed> {
+        if self.peek()? != b'{' || level == OUTER_LEVELS {
+            return self.parse();
+        }
+        let mut fields = Vec::with_capacity(8);
+        self.each_until(b'}', |cursor| {
+            let Json::Text(key) = cursor.parse()? else { return Err(expected("a key")) };
+            cursor.expect(b':', "`:`")?;
+            let value = match (Field::named(&key).map(Field::section), cursor.peek()?) {
+                (Some(section), b'[' | b'"') | (Some(section @ Section::System), b'{') => {
+                    cursor.part(section)?
+                }
+                _ => cursor.value(level + 1)?,
+            };
+            fields.push((key, value));
+            Ok(())
+        })?;
+        Ok(Json::Object(fields))
+    }
+
+    fn part(&mut self, section: Section) -> Result<Json<'a>, Malformed> {
+        let start = self.at;
+        let mut part = Part { elements: Vec::new(), listed: self.peek()? == b'[' };
+        let mut next = |cursor: &mut Self| {
+            let previous = part.elements.last().map_or(0, |element| element.span.hash);
+            part.elements.push(cursor.element(section, mix(section as u64, previous))?);
+            Ok(())
+        };
+        if part.listed { self.each_until(b']', next) } else { next(self) }?;
+        Ok(Json::Part(Box::new((part, &self.bytes[start..self.at]))))
+    }
+
+    fn element(&mut self, section: Section, after: u64) -> Result<Arc<Element>, Malformed> {
+        // An object or a string ends itself, so equal bytes are an equal, valid value.
+        let ends_itself = matches!(self.peek()?, b'{' | b'"');
+        let memo = self.decoder.memo.as_ref().filter(|_| ends_itself);
+        let start = self.at;
+        if let Some(known) = memo.and_then(|memo| memo.recall(after, &self.bytes[start..])) {
+            self.at += known.span.len as usize;
+            return Ok(known);
+        }
+        let (blocks, traits) = blocks::decode(section, &self.parse()?);
+        let raw = &self.bytes[start..self.at];
+        let span = self
+            .decoder
+            .store
+            .keep(raw, self.origin.map(|(file, offset)| (file, offset + start as u64)));
+        let element = Arc::new(Element { span, section, blocks: blocks.into(), traits });
+        if let Some(memo) = memo {
+            memo.learn(after, raw, &element);
+        }
+        Ok(element)
+    }
+
+    /// Steps into a list or an object, and reads its members up to `close`.
+    fn each_until(
+        &mut self,
+        close: u8,
+        mut member: impl FnMut(&mut Self) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        self.at += 1;
+        if self.peek()? != close {
+            member(self)?;
+            while self.peek()? == b',' {
+                self.at += 1;
+                member(self)?;
+            }
+        }
+        self.expect(close, if close == b'}' { "`,` or `}`" } else { "`,` or `]`" })
+    }
+
+    fn parse(&mut self) -> Result<Json<'a>, Malformed> {
+        let (value, len) = Json::parse_first(&self.bytes[self.at..])?;
+        self.at += len;
+        Ok(value)
+    }
+
+    fn expect(&mut self, byte: u8, described: &str) -> Result<(), Malformed> {
+        if self.peek()? != byte {
+            return Err(expected(described));
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Result<u8, Malformed> {
+        loop {
+            match *self.bytes.get(self.at).ok_or(Malformed::Unfinished)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                byte => return Ok(byte),
+            }
+        }
+    }
+}
+
+fn expected(what: &str) -> Malformed {
+    Malformed::Syntax(format!("expected {what}"))
+}

@@ -1,0 +1,91 @@
+//! Reduces pieces to blocks: hashes and a weight, with no text.
+
+use super::leaves::{self, Leaf};
+use super::pieces::{self, Piece};
+use crate::json::Json;
+use crate::model::{Block, Edges, ElementTraits, Kind, Role, Section, hash, mix, weigh};
+
+/// The tokens that frame a block, and a middling image.
+const FRAME_WEIGHT: u32 = 3;
+const MEDIA_WEIGHT: u32 = 1000;
+
+/// Shorter ids are counters, and shorter replies are stock phrases.
+const DISTINCTIVE_ID: usize = 16;
+const DISTINCTIVE_TEXT: usize = 40;
+
+pub fn decode(section: Section, element: &Json) -> (Vec<Block>, ElementTraits) {
+    let split = pieces::split(section, element);
+    let mut blocks: Vec<_> = split.pieces.iter().map(block).collect();
+    if let Some(last) = blocks.last_mut() {
+        last.ends_message = true;
+    }
+    (blocks, split.traits)
+}
+
+fn block(piece: &Piece) -> Block {
+    let mut content = mix(piece.role as u64, piece.kind as u64);
+    let (mut weight, mut has_data) = (FRAME_WEIGHT, false);
+    leaves::walk(piece.value, |path, leaf| {
+        let (tag, leaf_hash, leaf_weight) = match leaf {
+            Leaf::Key(key) => (1, hash(key), if path.len() > 1 { weigh(key) + 1 } else { 0 }),
+            Leaf::Text(text) => (2, hash(text), weigh(text)),
+            Leaf::Data(data) => {
+                (3, hash(data), if is_signed(piece.kind) { 0 } else { MEDIA_WEIGHT })
+            }
+            Leaf::Scalar(value) => {
+                (4, value.number().map_or(u64::from(value.is_true()) + 1, f64::to_bits), 1)
+            }
+            Leaf::Bracket(bracket) => (5, hash(bracket), 1),
+        };
+        has_data |= matches!(leaf, Leaf::Data(_));
+        content = mix(content, leaf_hash.wrapping_add(tag));
+        weight = weight.saturating_add(leaf_weight);
+    });
+    let (identity, distinctive) = identity(piece).unwrap_or((content, false));
+    Block {
+        hash: content,
+        identity,
+        weight,
+        role: piece.role,
+        kind: piece.kind,
+        mark: piece.mark,
+        distinctive,
+        opaque: has_data
+            || matches!(piece.kind, Kind::Media | Kind::ServerTool)
+            || piece.is_built_in_tool(),
+        ends_message: false,
+    }
+}
+
+fn is_signed(kind: Kind) -> bool {
+    matches!(kind, Kind::Thinking | Kind::Compaction | Kind::ServerTool)
+}
+
+fn identity(piece: &Piece) -> Option<(u64, bool)> {
+    let of =
+        |text: &str, distinctive_from: usize| Some((hash(text), text.len() >= distinctive_from));
+    match piece.kind {
+        Kind::Tool => of(piece.name(), 0),
+        Kind::ToolCall | Kind::ToolResult | Kind::ServerTool => match piece.call_id() {
+            Some(id) => of(id, DISTINCTIVE_ID),
+            None => of(piece.name(), usize::MAX),
+        },
+        Kind::Text if piece.role == Role::Assistant => of(piece.text().trim(), DISTINCTIVE_TEXT),
+        Kind::Text => {
+            Some((Edges::of(piece.text()).pack(), piece.text().len() >= DISTINCTIVE_TEXT))
+        }
+        Kind::Compaction => {
+            of(piece.value["content"].text().or(piece.value["encrypted_content"].text())?, 1)
+        }
+        Kind::Thinking => {
+            let seal = [
+                "signature",
+                "data",
+                "encrypted_content",
+                "reasoningContent.reasoningText.signature",
+            ];
+            of(piece.value.any(&seal).text()?, DISTINCTIVE_TEXT)
+        }
+        Kind::Media => None,
+    }
+}

@@ -1,0 +1,175 @@
+//! Reads a usage object. Its shape, never the model's name, tells what its fields mean.
+
+use crate::json::Json;
+use crate::model::{Pass, Tokens, Usage};
+
+/// A thousand times the largest window, and small enough for any sum.
+const MOST_TOKENS: f64 = 1e9;
+
+#[derive(Debug, thiserror::Error)]
+#[error("usage has {0} for a token count; expected a whole number from 0 to 1,000,000,000")]
+pub struct BadCount(String);
+
+/// Where each count may stand in one provider's usage.
+struct Shape {
+    prompt: &'static [&'static str],
+    read: &'static [&'static str],
+    write: &'static [&'static str],
+    write_long: &'static [&'static str],
+    output: &'static [&'static str],
+    /// Whether `prompt` holds the cached tokens too.
+    inclusive: bool,
+    /// Whether counters that are zero are left out, so that a missing one is not unknown.
+    omits_zeros: bool,
+}
+
+const CHAT: Shape = Shape {
+    prompt: &["prompt_tokens"],
+    read: &[
+        "prompt_tokens_details.cached_tokens",
+        "prompt_cache_hit_tokens",
+        "cache_read_input_tokens",
+        "cached_tokens",
+    ],
+    write: &[
+        "prompt_tokens_details.cache_write_tokens",
+        "prompt_tokens_details.cache_creation_tokens",
+        "prompt_tokens_details.cache_creation_input_tokens",
+        "cache_creation_input_tokens",
+    ],
+    write_long: &["prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens"],
+    output: &["completion_tokens"],
+    inclusive: true,
+    omits_zeros: false,
+};
+
+const RESPONSES: Shape = Shape {
+    prompt: &["input_tokens"],
+    read: &["input_tokens_details.cached_tokens", "cached_input_tokens"],
+    write: &["input_tokens_details.cache_write_tokens", "cache_write_input_tokens"],
+    write_long: &["input_tokens_details.cache_write_tokens_details.ttl_12h_tokens"],
+    output: &["output_tokens"],
+    ..CHAT
+};
+
+const ANTHROPIC: Shape = Shape {
+    prompt: &["input_tokens"],
+    read: &["cache_read_input_tokens"],
+    write: &["cache_creation_input_tokens"],
+    write_long: &["cache_creation.ephemeral_1h_input_tokens"],
+    output: &["output_tokens"],
+    inclusive: false,
+    omits_zeros: false,
+};
+
+const CONVERSE: Shape = Shape {
+    prompt: &["inputTokens"],
+    read: &["cacheReadInputTokens", "cacheReadInputTokenCount"],
+    write: &["cacheWriteInputTokens", "cacheWriteInputTokenCount"],
+    write_long: &[],
+    output: &["outputTokens"],
+    inclusive: false,
+    omits_zeros: true,
+};
+
+const GEMINI: Shape = Shape {
+    prompt: &["promptTokenCount", "prompt_token_count"],
+    read: &["cachedContentTokenCount", "cached_content_token_count"],
+    write: &[],
+    write_long: &[],
+    output: &["candidatesTokenCount", "candidates_token_count"],
+    inclusive: true,
+    omits_zeros: true,
+};
+
+/// A token count, or `None` if the value is missing.
+pub fn count(value: &Json) -> Result<Option<u64>, BadCount> {
+    match value.number() {
+        Some(number) if (0.0..=MOST_TOKENS).contains(&number) && number.fract() == 0.0 => {
+            Ok(Some(number as u64))
+        }
+        Some(number) => Err(BadCount(number.to_string())),
+        None if value.exists() => Err(BadCount("something other than a number".into())),
+        None => Ok(None),
+    }
+}
+
+/// `None` if the object has no prompt count.
+pub fn read(counts: &Json) -> Result<Option<Usage>, BadCount> {
+    let Some(mut usage) = one_pass(counts)? else { return Ok(None) };
+    // Where passes are listed they are the bill: the top level leaves some out and sums others.
+    let listed = counts["iterations"].items();
+    let is_reply = |pass: &Json| matches!(pass["type"].str(), "message" | "fallback_message");
+    let reply = listed.iter().rposition(is_reply).unwrap_or(listed.len().saturating_sub(1));
+    for (index, pass) in
+        listed.iter().enumerate().filter(|_| listed.len() > 1 || !is_reply(&listed[0]))
+    {
+        let tokens = one_pass(pass)?.unwrap_or_default().tokens;
+        usage.server_work = true;
+        if index == reply {
+            usage.tokens = tokens;
+        } else {
+            let free = tokens.output == 0
+                && listed
+                    .get(index + 1)
+                    .is_some_and(|next| next["type"].str() == "fallback_message");
+            usage.extra().passes.push(Pass {
+                model: pass["model"].text().map(str::to_owned),
+                tokens,
+                free,
+            });
+        }
+    }
+    let server_tools = &counts["server_tool_use"];
+    usage.server_work |=
+        server_tools.fields().iter().any(|(_, uses)| uses.number().is_some_and(|uses| uses > 0.0));
+    if let Some(searches @ 1..) = count(&server_tools["web_search_requests"])? {
+        usage.extra().web_searches = searches;
+    }
+    Ok(Some(usage))
+}
+
+fn one_pass(counts: &Json) -> Result<Option<Usage>, BadCount> {
+    let has = |paths: &[&str]| counts.any(paths).exists();
+    let responses = has(&["input_tokens_details", "cached_input_tokens"]) && !has(ANTHROPIC.read);
+    let shapes = [&CHAT, if responses { &RESPONSES } else { &ANTHROPIC }, &CONVERSE, &GEMINI];
+    let Some(shape) = shapes.into_iter().find(|shape| has(shape.prompt)) else { return Ok(None) };
+    let get = |paths: &[&str]| count(counts.any(paths)).map(Option::unwrap_or_default);
+    let (prompt, mut read, written) = (get(shape.prompt)?, get(shape.read)?, get(shape.write)?);
+    let mut uncached = prompt;
+    // A read above the prompt count shows that this producer counts the two apart.
+    if shape.inclusive && read <= prompt {
+        // Through OpenRouter, Gemini reports the same tokens as written and as read.
+        read = if read + written > prompt && written <= prompt { 0 } else { read };
+        uncached = prompt.checked_sub(read + written).unwrap_or(prompt);
+    }
+    let by_lifetime =
+        counts["cacheDetails"].items().iter().find(|detail| detail["ttl"].str() == "1h");
+    let long = by_lifetime.map_or_else(
+        || get(shape.write_long),
+        |detail| count(&detail["inputTokens"]).map(Option::unwrap_or_default),
+    )?;
+    // A stream's split by lifetime can be older than its total.
+    let write_long = long.min(written);
+
+    let mut output = get(shape.output)? + get(&["thoughtsTokenCount", "thoughts_token_count"])?;
+    // xAI and some compatible servers leave reasoning out of the output count, but not out of the total.
+    let unlisted = get(&["total_tokens"])?.saturating_sub(prompt + output);
+    if shape.inclusive && unlisted != read + written {
+        output += unlisted;
+    }
+    let tool_prompts = get(&["toolUsePromptTokenCount", "tool_use_prompt_token_count"])?;
+    Ok(Some(Usage {
+        tokens: Tokens {
+            uncached: uncached + tool_prompts,
+            read,
+            write_short: written - write_long,
+            write_long,
+            output,
+        },
+        has_cache_counters: shape.omits_zeros || has(shape.read) || has(shape.write),
+        has_lifetimes: has(shape.write_long) || has(&["cacheDetails"]),
+        server_work: tool_prompts > 0,
+        extra: None,
+    }))
+}

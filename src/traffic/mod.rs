@@ -1,0 +1,79 @@
+//! Reads all the inputs of a run, in parallel and in one pass, into calls in time order.
+
+mod collect;
+mod file;
+mod records;
+mod text;
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use crate::decode::Decoder;
+use crate::input::{Problem, Source, Store};
+use crate::model::{Call, CallId, Location, Prompts, Time};
+use collect::Collector;
+
+pub struct Traffic {
+    pub calls: Vec<Call>,
+    pub prompts: Prompts,
+    pub passed_over: PassedOver,
+    store: Store,
+    problems: Vec<Problem>,
+}
+
+/// What was read, but was no model call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PassedOver {
+    pub records: u64,
+    pub files: u64,
+}
+
+pub struct ReadOptions<'a> {
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    /// Off only to check that it changes nothing.
+    pub use_memo: bool,
+    /// Told how many more bytes have been read.
+    pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Default for ReadOptions<'_> {
+    fn default() -> Self {
+        Self { since: None, until: None, use_memo: true, progress: &|_| {} }
+    }
+}
+
+impl Traffic {
+    pub fn read(sources: Vec<Source>, options: &ReadOptions) -> Self {
+        let store = Store::new(sources);
+        let decoder = Decoder::new(&store, options.use_memo);
+        let collector = Mutex::new(Collector::default());
+        store.sources().par_iter().enumerate().for_each(|(index, source)| {
+            file::read(index as u32, source, &decoder, &collector, options.progress);
+        });
+        drop(decoder);
+        collector.into_inner().unwrap_or_else(PoisonError::into_inner).finish(store, options)
+    }
+
+    pub fn call(&self, id: CallId) -> &Call {
+        &self.calls[id as usize]
+    }
+
+    pub fn files(&self) -> &[Source] {
+        self.store.sources()
+    }
+
+    pub fn file_name(&self, call: &Call) -> &str {
+        &self.files()[call.file as usize].name
+    }
+
+    pub fn location(&self, id: CallId) -> Location {
+        Location { file: self.file_name(self.call(id)).to_owned(), line: self.call(id).line }
+    }
+
+    /// What went wrong so far, in reading and in reading again.
+    pub fn problems(&self) -> Vec<Problem> {
+        self.problems.iter().cloned().chain(self.store.problems()).collect()
+    }
+}
