@@ -40,6 +40,8 @@ pub struct Step {
     pub lifetime: Lifetime,
     /// This prompt is the first after a recorded compaction.
     pub compacted: bool,
+    /// This call only wrote the summary that a later, compacted prompt quotes.
+    pub writes_summary: bool,
 }
 
 /// Where a step's token counts come from.
