@@ -1,10 +1,31 @@
 //! `ctxlint lint`.
 
-use super::Status;
+use std::path::PathBuf;
+
+use ctxlint::lint;
+
+use super::report::{ConfigArgs, ReportArgs};
+use super::{Status, complain};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Files, or folders to search; ignore files apply inside folders
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Take the files that match as system prompts, whatever they look like
+    #[arg(long = "prompt", value_name = "GLOB")]
+    prompts: Vec<String>,
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
 
-pub fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("not built yet")
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let mut config = args.config.load()?;
+    config.lint.prompts.extend(args.prompts);
+    let linted = lint::run(&args.paths, &config.lint)?;
+    linted.problems.iter().for_each(|problem| complain(problem));
+    let status = args.report.finish(linted.report, &config)?;
+    Ok(if linted.problems.is_empty() { status } else { Status::BadInput })
 }

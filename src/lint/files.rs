@@ -63,6 +63,7 @@ pub fn read(path: &Path) -> io::Result<Content> {
 }
 
 /// The parts of a path that say something about the file, in lower case.
+#[derive(Clone)]
 pub struct Clues {
     pub folders: Vec<String>,
     pub file: String,

@@ -11,22 +11,22 @@ use regex::Regex;
 
 pub use rules::*;
 
-use super::files::{self, Clues, Content};
+use super::files::{self, Clues};
 use super::sighting::{Page, Sighting, lines};
 use super::{Outcome, Settings};
-use crate::model::weigh;
+use crate::catalog::{Catalog, Overrides};
+use crate::model::{Billing, Tokens, weigh};
 use crate::words;
 
-const INDEX: &str = "MEMORY.md";
+pub const INDEX: &str = "MEMORY.md";
+/// An index names no model, so its cost is shown on a common one.
+const EXAMPLE_MODEL: &str = "claude-sonnet-4-6";
 /// Beside any of these, the other Markdown files are a project's and not memories.
 const PROJECT_FILES: &[&str] =
     &[".git", "AGENTS.md", "CLAUDE.md", "Cargo.toml", "go.mod", "package.json", "pyproject.toml"];
 
-/// The index that `path` is, or belongs in. A commit may add a memory and leave the index alone.
+/// The index that `path` belongs in. A commit may add a memory and leave the index alone.
 pub fn index_of(path: &Path) -> Option<PathBuf> {
-    if path.file_name()? == INDEX {
-        return Some(path.to_owned());
-    }
     let folder = path.parent().filter(|_| path.extension().is_some_and(|e| e == "md"))?;
     let is_memory = folder.file_name()?.to_string_lossy().to_lowercase().contains("memor");
     is_memory.then(|| folder.join(INDEX)).filter(|index| index.is_file())
@@ -47,7 +47,7 @@ pub fn check(path: &Path, page: &Page, settings: &Settings) -> Outcome {
     }));
 
     let mut outcome = Outcome::of_prompt(page.findings(sightings));
-    outcome.memory_indexes.push((page.name.to_owned(), weigh(&page.text[..loaded]).into()));
+    outcome.caveats.push(cost(page.name, weigh(&page.text[..loaded]).into()));
     let names = page.text.split(|c: char| !c.is_alphanumeric() && !"-_./".contains(c));
     let mentioned: BTreeSet<_> = (names.chain(links.iter().map(|link| link.target.as_str())))
         .map(|name| files::tidy(Path::new(name.trim_end_matches('.'))))
@@ -55,7 +55,7 @@ pub fn check(path: &Path, page: &Page, settings: &Settings) -> Outcome {
     for memory in memories(folder) {
         let name = files::name(&memory);
         let relative = memory.strip_prefix(folder).unwrap_or(&memory);
-        let Content::Text(text) = outcome.read(&memory) else { continue };
+        let Some(text) = outcome.read(&memory) else { continue };
         let mut sightings = task_state(&text);
         let in_listed_folder = relative.ancestors().skip(1).any(|above| {
             !above.as_os_str().is_empty() && links.iter().any(|l| Path::new(&l.target) == above)
@@ -109,9 +109,14 @@ fn task_state(text: &str) -> Vec<Sighting> {
 }
 
 /// What an index of this size costs, as a sentence.
-pub fn describe_cost(name: &str, tokens: u64) -> String {
-    format!(
-        "{name} adds about {} tokens to every call of every conversation.",
-        words::tokens(tokens)
-    )
+fn cost(name: &str, tokens: u64) -> String {
+    let priced =
+        Catalog::new(Overrides::default()).model(EXAMPLE_MODEL, Billing::default()).at(None);
+    let dollars = priced.tariff.as_ref().map(|tariff| {
+        let first = tariff.price(&Tokens { write_short: tokens, ..Tokens::default() });
+        let later = tariff.price(&Tokens { read: tokens, ..Tokens::default() });
+        format!(": on {EXAMPLE_MODEL}, {first} for its first call and {later} for each later one")
+    });
+    let tokens = words::plural(tokens, "token");
+    format!("{name} adds about {tokens} to every conversation{}.", dollars.unwrap_or_default())
 }

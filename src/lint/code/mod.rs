@@ -1,0 +1,47 @@
+//! Follows changing values through a source file into its prompts and tool definitions.
+//!
+//! `languages` maps each grammar onto the few shapes in `tree`, and the rest knows no language:
+//! it runs the file once in the abstract, with a [`Draft`](super::draft::Draft) for every string.
+
+mod calls;
+mod flow;
+mod languages;
+mod library;
+mod lower;
+mod macros;
+mod sinks;
+mod strings;
+mod tree;
+mod value;
+
+pub use languages::Language;
+
+use super::sighting::Page;
+use super::{Outcome, cues, placeholder};
+
+/// Longer files are bundles or generated, and parsing them would hold up every commit.
+const MAX_BYTES: usize = 2 << 20;
+
+pub fn check(page: &Page, language: &'static Language, declared: bool) -> Outcome {
+    let mut outcome = Outcome::default();
+    let about_models = declared || cues::mentions_models(page.text);
+    if !(declared || cues::code_may_hold_prompt(page.text, about_models)) {
+        return outcome;
+    }
+    if page.text.len() > MAX_BYTES {
+        outcome
+            .caveats
+            .push(format!("{} was not checked: it is source code over 2 MiB.", page.name));
+        return outcome;
+    }
+    let Some(program) = lower::parse(page.text, language) else { return outcome };
+    let text = placeholder::unescape(page.text);
+    let sinks = sinks::Sinks::new(about_models, declared);
+    let (sinks, is_complete) = flow::run(&program, &text, language, sinks);
+    if program.is_cut || !is_complete {
+        outcome.caveats.push(format!("{} nests too deeply to be checked in full.", page.name));
+    }
+    outcome.prompt_files = sinks.saw_prompt.into();
+    outcome.findings = page.findings(sinks.exposures().map(|found| found.sighting(page)).collect());
+    outcome
+}

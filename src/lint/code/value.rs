@@ -1,0 +1,133 @@
+//! What is known about a value while a file is run in the abstract.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::lint::draft::{Draft, Mark};
+use crate::lint::volatile::Volatile;
+
+#[derive(Clone, Default)]
+pub struct Value<'a> {
+    /// What it reads as. For a message or a block, that is its content.
+    pub text: Draft,
+    /// What its other fields add, if it is printed or serialised whole.
+    pub data: Draft,
+    pub fields: Option<Rc<Vec<(&'a str, Value<'a>)>>>,
+    /// Where its text stands, if it is a single string as written.
+    pub literal: Option<Range<usize>>,
+    /// Set while it is a collection that sorting would put right.
+    pub unordered: Option<Mark>,
+    /// Whether it is a map whose order shows only in a loop.
+    pub prints_sorted: bool,
+    /// Whether its origin is in sight, so that there is no need to guess from its name.
+    pub known: bool,
+    /// Whether it was put together as text, and is no bare number or time.
+    pub composed: bool,
+    pub messages: Messages,
+}
+
+/// Which messages a value is or holds.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Messages {
+    #[default]
+    None,
+    System,
+    Turns,
+}
+
+impl<'a> Value<'a> {
+    pub fn constant() -> Self {
+        Self { known: true, ..Self::default() }
+    }
+
+    pub fn changing(kind: Volatile, origin: Range<usize>, guessed: bool) -> Self {
+        let mark =
+            Mark { kind: Some(kind), guessed, at: origin.clone(), origin, ..Mark::default() };
+        match kind {
+            Volatile::Unordered => Self { unordered: Some(mark), ..Self::constant() },
+            _ => Self { text: Draft::of_mark(mark), known: !guessed, ..Self::default() },
+        }
+    }
+
+    pub fn changes(&self) -> bool {
+        self.unordered.is_some()
+            || self.text.marks.iter().chain(&self.data.marks).any(|m| m.kind.is_some())
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        self.fields.as_ref()?.iter().rev().find(|(key, _)| *key == name).map(|(_, value)| value)
+    }
+
+    pub fn set_field(&mut self, name: &'a str, value: Self) {
+        const CONTENT: &[&str] = &["content", "text", "parts", "template"];
+        const MAX_FIELDS: usize = 64;
+        if CONTENT.iter().any(|key| name.eq_ignore_ascii_case(key)) {
+            self.composed |= value.composed;
+            self.text.append(value.clone().ordered().text);
+        } else {
+            self.data.append(value.clone().printed());
+        }
+        let fields = Rc::make_mut(self.fields.get_or_insert_default());
+        if fields.len() < MAX_FIELDS || (value.changes() && fields.len() < 2 * MAX_FIELDS) {
+            fields.push((name, value));
+        }
+    }
+
+    /// The same with its present order made final.
+    pub fn ordered(mut self) -> Self {
+        if let Some(mark) = self.unordered.take().filter(|_| !self.prints_sorted) {
+            self.text.merge(Draft::of_mark(mark));
+        }
+        self
+    }
+
+    /// The text that printing it gives.
+    pub fn printed(self) -> Draft {
+        let Self { mut text, data, .. } = self.ordered();
+        text.append(data);
+        text
+    }
+
+    pub fn stringified(self) -> Self {
+        let (known, composed, literal) = (self.known, self.composed, self.literal.clone());
+        Self { text: self.printed(), known, composed, literal, ..Self::default() }
+    }
+
+    /// Adds the text or the elements of `next`.
+    pub fn append(&mut self, next: Self) {
+        if let Some(mark) = &mut self.unordered {
+            mark.after = mark.after.saturating_add(next.text.fixed);
+        }
+        self.text.append(next.text.clone());
+        self.data.append(next.data.clone());
+        self.literal = None;
+        self.absorb(next);
+    }
+
+    /// Makes this stand for either of the two.
+    pub fn merge(&mut self, other: Self) {
+        self.text.merge(other.text.clone());
+        self.data.merge(other.data.clone());
+        self.literal = self.literal.take().or(other.literal.clone());
+        if self.fields.is_none() || other.changes() {
+            self.fields = other.fields.clone().or(self.fields.take());
+        }
+        self.absorb(other);
+    }
+
+    fn absorb(&mut self, other: Self) {
+        if self.unordered.is_none() {
+            (self.unordered, self.prints_sorted) = (other.unordered, other.prints_sorted);
+        }
+        self.known &= other.known;
+        self.composed |= other.composed;
+        self.messages = self.messages.max(other.messages);
+    }
+
+    /// Makes the times in it as coarse as `grain`, unless they are already part of a text.
+    pub fn coarsen(&mut self, grain: Volatile) {
+        for mark in self.text.marks.iter_mut().filter(|mark| mark.literal.is_none()) {
+            mark.kind = mark.kind.map(|kind| if kind.is_time() { kind.min(grain) } else { kind });
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Checks prompt templates: whole files, and the strings in YAML, JSON and TOML.
+
+mod data;
+mod document;
+mod outline;
+
+use std::ops::Range;
+
+use super::draft::{Draft, Exposure};
+use super::files::Clues;
+use super::role::Role;
+use super::sighting::Page;
+use super::{Outcome, placeholder};
+
+/// A stretch of a file that is a prompt.
+struct Section {
+    draft: Draft,
+    role: Role,
+}
+
+/// Whether a file is worth reading though nobody named it.
+pub fn reads(clues: &Clues) -> bool {
+    document::TEMPLATES.contains(&clues.extension.as_str())
+        || outline::Format::of(&clues.extension).is_some()
+}
+
+pub fn check(page: &Page, clues: &Clues, declared: bool) -> Outcome {
+    let mut caveats = Vec::new();
+    let sections = match outline::Format::of(&clues.extension) {
+        Some(format) => data::sections(page, format, clues, declared, &mut caveats),
+        None => document::sections(page.text, clues, declared),
+    };
+    let exposures = sections.iter().flat_map(|section| section.draft.exposed(section.role));
+    let sightings = exposures.map(|exposure: Exposure| exposure.sighting(page)).collect();
+    let prompt_files = u64::from(!sections.is_empty());
+    Outcome { findings: page.findings(sightings), prompt_files, caveats, ..Outcome::default() }
+}
+
+/// What a file's name and folder say that it is.
+fn role_by_path(clues: &Clues) -> Option<Role> {
+    const FOLDERS: &[&str] = &[
+        "prompt",
+        "prompts",
+        ".prompts",
+        "prompt_templates",
+        "prompt-templates",
+        "system_prompts",
+        "system-prompts",
+    ];
+    let name = &clues.stem;
+    let is_prompt = clues.is_under(FOLDERS)
+        || name.has(&["prompt", "prompts", "skprompt", "systemprompt"])
+        || ["prompt", "prompty"].contains(&clues.extension.as_str())
+        || name.without(&["md", "txt"]).is(&["system", "system message", "system instructions"]);
+    if !is_prompt || name.has(&["bash", "zsh", "fish", "ps", "readme"]) {
+        None
+    } else if name.has(&["system", "sys", "systemprompt"]) || clues.is_under(&FOLDERS[5..]) {
+        Some(Role::System)
+    } else if name.has(&["user", "human", "observation"]) {
+        Some(Role::Turn)
+    } else {
+        Some(Role::Prompt)
+    }
+}
+
+/// Overwrites `range` with spaces, so that every offset and line stays where it was.
+fn blank(text: &mut String, range: Range<usize>) {
+    let spaces: String =
+        text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+    text.replace_range(range, &spaces);
+}
+
+/// `text` without the comments of template engines, which never reach the model.
+fn without_comments(text: &str) -> String {
+    let mut text = text.to_owned();
+    for (open, close) in
+        [("{#", "#}"), ("{{!--", "--}}"), ("{{/*", "*/}}"), ("{{- /*", "*/"), ("<!--", "-->")]
+    {
+        let mut from = 0;
+        while let Some(start) = text[from..].find(open).map(|at| from + at) {
+            from = start + open.len();
+            if text[..start].ends_with('{') {
+                continue;
+            }
+            let Some(length) = text[from..].find(close) else { break };
+            from += length + close.len();
+            blank(&mut text, start..from);
+        }
+    }
+    text
+}
+
+fn section(text: &str, range: Range<usize>, role: Role) -> Section {
+    let draft = placeholder::draft(text, range);
+    Section { role: if role == Role::Prompt { draft.role_by_tone() } else { role }, draft }
+}
