@@ -98,8 +98,10 @@ impl Draft {
                 Role::System | Role::Tools => mark.after,
                 Role::Prompt => {
                     // A closing "Answer:" is no loss, and any prompt has some text behind its data.
-                    let least = if kind >= Volatile::Date { 5 } else { 20 };
-                    let tokens = mark.after.saturating_sub(self.behind_input.unwrap_or(0));
+                    let (tokens, least) = match kind >= Volatile::Date {
+                        true => (mark.after, 5),
+                        false => (mark.after.saturating_sub(self.behind_input.unwrap_or(0)), 20),
+                    };
                     Some(tokens).filter(|&tokens| tokens >= least)?
                 }
             };

@@ -131,7 +131,7 @@ fn check(path: &Path, named: bool, declared: bool, settings: &Settings) -> Outco
     let page = Page::new(&name, &text);
     outcome.files = 1;
     outcome.add(match language {
-        Some(language) => code::check(&page, language, declared),
+        Some(language) => code::check(&page, language, &clues, declared),
         None if path.ends_with(memory::INDEX) => memory::check(path, &page, settings),
         None => template::check(&page, &clues, declared),
     });

@@ -104,12 +104,15 @@ pub fn claim(name: &Words) -> Option<Claim> {
     let mut next =
         name.iter().skip_while(|word| !["system", "sys", "developer"].contains(word)).skip(1);
     let after_system = next.next();
-    let is_text = name.has(MESSAGE) || name.has(TEXT);
+    let subject = name.without(MESSAGE).without(TEXT);
+    // A `query_prompt` asks for a query, while a `query_text` is one.
+    let is_turn = subject.ends_with(&TURN[..3]) && (subject != *name || name.is(TURN))
+        || (subject != *name && subject.ends_with(TURN) && !name.has(&["prompt", "instructions"]));
     if name.has(&["systemprompt", "sysprompt"])
         || after_system.is_some_and(|w| w.starts_with("prompt"))
     {
         claim(Role::System, true)
-    } else if name.has(TURN) && (is_text || name.is(&["user", "human"])) {
+    } else if is_turn {
         claim(Role::Turn, true)
     } else if after_system.is_some_and(|word| MESSAGE.contains(&word)) {
         claim(Role::System, name.has(&["instruction", "instructions"]))
@@ -197,9 +200,15 @@ pub fn tone(text: &str) -> Tone {
     let lower = text[..text.floor_char_boundary(4000)].to_ascii_lowercase();
     let may_have_persona =
         ["you are", "you're", "act as", "your ", "as an"].iter().any(|w| lower.contains(w));
-    if (may_have_persona && PERSONA.is_match(&text[..lower.len()])) || lower.contains("你是一") {
+    let orders = ORDERS.iter().filter(|order| lower.contains(*order)).take(3).count();
+    let opens_with_persona =
+        lower.trim_start_matches(['f', '"', '`', '\\', ' ', '\n']).starts_with("you are a");
+    if (opens_with_persona && orders == 3)
+        || (may_have_persona && PERSONA.is_match(&text[..lower.len()]))
+        || lower.contains("你是一")
+    {
         Tone::Persona
-    } else if ORDERS.iter().filter(|order| lower.contains(*order)).nth(1).is_some() {
+    } else if orders >= 2 {
         Tone::Orders
     } else {
         Tone::Other

@@ -22,6 +22,7 @@ const APPENDS: &[&str] = &[
     "insert",
     "unshift",
     "insert str",
+    "replace range",
 ];
 /// Methods that every kind of prompt section has, so that a call may mean any of them.
 pub const RENDERS: &[&str] = &["build", "render", "to string", "string", "str"];
@@ -78,11 +79,16 @@ impl<'a> Flow<'a> {
             .iter()
             .enumerate()
             .find_map(|(index, field)| Some((index, self.speaker(field.name, &field.value)?)))?;
-        let content = match values.get(index + 1) {
-            Some(("", content)) if fields[index].name.is_empty() => content.clone(),
-            _ => object(values),
-        };
-        Some(self.sinks.message(role, content))
+        Some(match values.get(index + 1) {
+            // Some agents report to the model in `Message("system", text)`, so its place decides.
+            Some(("", content)) if fields[index].name.is_empty() && role == Role::System => {
+                Value { messages: Messages::System, ..content.clone().ordered() }
+            }
+            Some(("", content)) if fields[index].name.is_empty() => {
+                self.sinks.message(role, content.clone())
+            }
+            _ => self.sinks.message(role, object(values)),
+        })
     }
 
     /// The role that `"system"`, `Role.SYSTEM` or `role: Role::System.into()` names.
@@ -146,7 +152,10 @@ impl<'a> Flow<'a> {
             .or_else(|| self.sinks.call(&call.path, &arguments))
             .unwrap_or_else(|| self.other_call(&call, receiver, &arguments));
         let is_unknown = !value.known && !value.composed && !value.changes();
-        let guessed = is_unknown.then(|| library::guess(callee.last_name())).flatten();
+        // `timestamp()` can only tell the time, while `event.timestamp()` reads a record.
+        let guess =
+            if object.is_none() && fields.is_empty() { guess::from_name } else { library::guess };
+        let guessed = is_unknown.then(|| guess(callee.last_name())).flatten();
         guessed.map_or(value, |kind| Value::changing(kind, whole.span.clone(), true))
     }
 
@@ -250,6 +259,8 @@ impl<'a> Flow<'a> {
         {
             let (target, (_, added)) = (call.object?, arguments.last()?);
             match (&first?.kind, arguments.len()) {
+                (_, 2..) if call.name.is(&["write"]) => return None,
+                (_, 2) if call.name.is(&["replace range"]) => self.append(target, added.clone()),
                 (Kind::Text, 2) if call.name.is(&["insert"]) => {
                     let key = &self.text[first?.span.clone()];
                     self.update(target, |record| record.set_field(key, added.clone()));
@@ -366,7 +377,10 @@ impl<'a> Flow<'a> {
         }
         // `", ".join(names)`, `str(now)` and `json.dumps(state)` work on their argument.
         let is_separator = call.name.is(&["join"]) && receiver.literal.is_some();
-        let works_on_receiver = (receiver.changes() || receiver.text.fixed > 0) && !is_separator;
+        let is_method = call.object.is_some_and(|object| self.is_variable(object))
+            && !call.name.has(&["join", "format"]);
+        let works_on_receiver =
+            (is_method || receiver.changes() || receiver.text.fixed > 0) && !is_separator;
         let subject =
             if works_on_receiver { receiver } else { values().next().unwrap_or_default() };
         let mut value = library::property(subject, last);
@@ -407,6 +421,10 @@ impl<'a> Flow<'a> {
                 *value = Value::constant()
             }
             None if call.name.is(&["format date"]) => value.coarsen(Volatile::Date),
+            // The format is out of sight, so a label may yet say how fine it is.
+            None if call.name.has(&["strftime", "format"]) => {
+                value.text.marks.iter_mut().for_each(|mark| mark.guessed = true)
+            }
             None => {}
         }
     }

@@ -117,6 +117,15 @@ impl<'a> Flow<'a> {
             || receiver.is_some_and(|f| f.receiver == name)
     }
 
+    /// Whether `expr` starts from a variable, and not from a module.
+    pub fn is_variable(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            Kind::Member(object, _) => self.is_variable(object),
+            Kind::Name(name) => self.is_self(expr) || self.holder(name).is_some(),
+            _ => true,
+        }
+    }
+
     /// The frame that holds `name`, among those whose code surrounds the running function.
     fn holder(&self, name: &str) -> Option<usize> {
         let here = self.frames.last()?.function.map_or(0, |function| function.span.start);
@@ -298,6 +307,8 @@ impl<'a> Flow<'a> {
                     );
                 }
             }
+            // A default in a pattern.
+            Kind::Assign { .. } => _ = self.eval(target),
             _ => {}
         }
     }
@@ -452,6 +463,7 @@ impl Value<'_> {
         Self {
             unordered: self.unordered.or(unordered),
             prints_sorted: language.prints_sorted,
+            composed: false,
             ..self
         }
     }

@@ -183,6 +183,7 @@ const fn script(grammar: fn() -> tree_sitter::Language) -> Language {
                 Shape::Assign("left", "right"),
             ),
             ("variable_declarator public_field_definition", Shape::Assign("name", "value")),
+            ("object_assignment_pattern", Shape::Assign("left", "right")),
             ("field_definition", Shape::Assign("property", "value")),
             ("update_expression", Shape::Increment),
             ("return_statement", Shape::Return),

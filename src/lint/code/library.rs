@@ -96,6 +96,12 @@ const PRINTS: &[&str] = &[
     "concat",
     "pformat",
 ];
+/// Words that may stand beside those without changing what they mean.
+const GLUE: &[&str] = &[
+    "to", "from", "get", "or", "else", "default", "pretty", "safe", "model", "start", "end",
+    "left", "right", "case", "space", "mut", "of", "by", "flat", "async", "matches", "path", "buf",
+    "utf",
+];
 const TIME: &[&str] = &[
     "format",
     "strftime",
@@ -154,7 +160,19 @@ pub fn guess(path: &str) -> Option<Volatile> {
         &["time", "date", "datetime", "timestamp", "uuid", "random", "user", "customer"];
     guess::from_name(path).filter(|_| {
         !Words::of(path.rsplit('.').next().unwrap_or(path))
-            .without(&["str", "text", "info"])
+            .without(&[
+                "str",
+                "text",
+                "info",
+                "format",
+                "formatted",
+                "get",
+                "to",
+                "iso",
+                "string",
+                "local",
+                "utc",
+            ])
             .is(VAGUE)
     })
 }
@@ -182,9 +200,13 @@ pub fn property<'a>(mut value: Value<'a>, name: &str) -> Value<'a> {
     let is_time = value.text.marks.iter().any(|mark| mark.kind.is_some_and(Volatile::is_time));
     if name.has(&["sorted", "sort"]) {
         Value { unordered: None, ..value }
-    } else if name.starts_with(&["is", "has"]) || name.has(&["offset", "zone"]) {
+    } else if name.starts_with(&["is", "has"])
+        || name.has(&["offset", "zone"])
+        || name.is(&["format tz", "tz"])
+    {
         Value::constant()
     } else if is_time
+        && !value.composed
         && value.fields.is_none()
         && (name.has(TIME) || name.has(DAY) || name.has(MONTH))
     {
@@ -194,6 +216,8 @@ pub fn property<'a>(mut value: Value<'a>, name: &str) -> Value<'a> {
             value.coarsen(Volatile::Month);
         }
         value
+    } else if !name.without(PRINTS).without(CONVERTS).without(GLUE).is(&[""]) {
+        Value::default()
     } else if name.has(PRINTS) {
         value.stringified()
     } else if name.has(CONVERTS) {

@@ -16,16 +16,20 @@ mod value;
 
 pub use languages::Language;
 
+use super::files::Clues;
+use super::role::{Claim, Role};
 use super::sighting::Page;
 use super::{Outcome, cues, placeholder};
 
 /// Longer files are bundles or generated, and parsing them would hold up every commit.
 const MAX_BYTES: usize = 2 << 20;
 
-pub fn check(page: &Page, language: &'static Language, declared: bool) -> Outcome {
+pub fn check(page: &Page, language: &'static Language, clues: &Clues, declared: bool) -> Outcome {
     let mut outcome = Outcome::default();
     let about_models = declared || cues::mentions_models(page.text);
-    if !(declared || cues::code_may_hold_prompt(page.text, about_models)) {
+    let is_named = clues.stem.has(&["prompt", "prompts"]) || clues.is_under(&["prompts"]);
+    let by_path = (declared || is_named).then_some(Claim { role: Role::Prompt, certain: declared });
+    if !(by_path.is_some() || cues::code_may_hold_prompt(page.text, about_models)) {
         return outcome;
     }
     if page.text.len() > MAX_BYTES {
@@ -36,7 +40,7 @@ pub fn check(page: &Page, language: &'static Language, declared: bool) -> Outcom
     }
     let Some(program) = lower::parse(page.text, language) else { return outcome };
     let text = placeholder::unescape(page.text);
-    let sinks = sinks::Sinks::new(about_models, declared);
+    let sinks = sinks::Sinks::new(about_models, by_path);
     let (sinks, is_complete) = flow::run(&program, &text, language, sinks);
     if program.is_cut || !is_complete {
         outcome.caveats.push(format!("{} nests too deeply to be checked in full.", page.name));

@@ -18,8 +18,8 @@ const SCHEMAS: &[&str] = &["parameters", "input schema", "args schema", "paramet
 pub struct Sinks {
     /// Whether the file has to do with language models at all.
     about_models: bool,
-    /// Whether the user named the file as holding system prompts.
-    declared: bool,
+    /// What the user or the file's path says that its long strings are.
+    by_path: Option<Claim>,
     pub saw_prompt: bool,
     /// By offset and rule, each with whether more than its wording says where it goes.
     found: BTreeMap<(usize, &'static str), (Exposure, bool)>,
@@ -32,8 +32,8 @@ pub struct Sinks {
 }
 
 impl Sinks {
-    pub fn new(about_models: bool, declared: bool) -> Self {
-        Self { about_models, declared, ..Self::default() }
+    pub fn new(about_models: bool, by_path: Option<Claim>) -> Self {
+        Self { about_models, by_path, ..Self::default() }
     }
 
     pub fn exposures(&self) -> impl Iterator<Item = &Exposure> {
@@ -62,7 +62,10 @@ impl Sinks {
             return self.in_turns.extend(draft.marks.iter().map(|mark| mark.at.start));
         }
         self.saw_prompt |= draft.fixed > 0 || !draft.marks.is_empty();
-        for new in draft.exposed(role) {
+        // A one-shot prompt is there to carry data, so only times and ids count in it.
+        for new in
+            draft.exposed(role).filter(|new| role != Role::Prompt || new.kind >= Volatile::Date)
+        {
             let key = (new.mark.at.start, new.kind.rule().id);
             let (old, was_placed) =
                 self.found.entry(key).or_insert_with(|| (new.clone(), is_placed));
@@ -83,9 +86,12 @@ impl Sinks {
         }
         let draft = value.clone().ordered().text;
         let is_prose = value.composed && draft.tone > Tone::Other;
-        let is_long = draft.fixed > 8 && Words::of(name).has(&["template"]);
+        let is_long = draft.fixed > 8 && name.to_lowercase().contains("template");
         let is_plausible = is_prose || is_long || (value.composed && self.about_models);
-        match claim(&Words::of(name)) {
+        let name = Words::of(name);
+        let opens_request = value.messages == Messages::System && name.has(&["messages", "prompt"]);
+        match claim(&name) {
+            _ if opens_request && is_plausible => self.expose(&draft, Role::System, true),
             Some(Claim { role: Role::Tools, .. }) if self.about_models => self.tools(value),
             Some(Claim { role, certain: true }) if value.composed || role == Role::Turn => {
                 self.expose(&draft, role, true)
@@ -93,13 +99,18 @@ impl Sinks {
             Some(Claim { role: Role::System, .. }) if is_plausible => {
                 self.expose(&draft, Role::System, true)
             }
-            _ if self.declared && value.composed && draft.fixed > 8 => {
+            _ if self.by_path.is_some_and(|claim| claim.certain)
+                && value.composed
+                && draft.fixed > 8 =>
+            {
                 self.expose(&draft, Role::System, false)
             }
             Some(Claim { role: Role::Prompt, .. }) if is_prose => {
                 self.expose(&draft, draft.role_by_tone(), false)
             }
-            _ if draft.tone == Tone::Persona => self.expose(&draft, draft.role_by_tone(), false),
+            _ if draft.tone == Tone::Persona || (is_prose && self.by_path.is_some()) => {
+                self.expose(&draft, draft.role_by_tone(), false)
+            }
             _ => {}
         }
     }
@@ -113,6 +124,12 @@ impl Sinks {
     }
 
     pub fn assign_field(&mut self, object: &str, name: &str, value: &Value) {
+        if name.eq_ignore_ascii_case("tools")
+            && self.about_models
+            && !["self", "this"].contains(&object)
+        {
+            return self.order(value);
+        }
         let is_head = self.about_models && object.ends_with("messages[0]") && name == "content";
         self.bind(if is_head { "system_prompt" } else { name }, value);
     }
@@ -130,7 +147,9 @@ impl Sinks {
             } else if !value.changes() {
                 self.bind(name, value);
             } else if name.eq_ignore_ascii_case("tools")
-                && (self.about_models || has(&["model", "messages"]))
+                && (has(&["model", "messages", "llm", "instructions", "system"])
+                    || (self.about_models
+                        && Words::of(owner).has(&["agent", "create", "request", "config"])))
             {
                 self.order(value);
             } else if *name == "system" && has(&["model", "messages"]) {

@@ -9,7 +9,7 @@ use super::flow::Flow;
 use super::tree::{Expr, Kind};
 use super::value::{Messages, Value};
 use crate::lint::draft::{Draft, Mark};
-use crate::lint::role::{Tone, tone};
+use crate::lint::role::{Role, Tone, tone};
 use crate::lint::{guess, pattern, placeholder};
 
 /// An evaluated argument. The name is empty for a positional one.
@@ -59,6 +59,11 @@ impl<'a> Flow<'a> {
             Some(kind) => Value::changing(kind, at.clone(), true),
             None => value.stringified(),
         };
+        if let Some(grain) = by_label
+            .filter(|label| label.is_time() && value.text.marks.iter().all(|mark| mark.guessed))
+        {
+            value.coarsen(grain);
+        }
         if is_unknown && guess::is_input(source) {
             value.text.behind_input = Some(0);
         }
@@ -70,10 +75,14 @@ impl<'a> Flow<'a> {
 
     /// Adds `next` to a text or a list.
     pub fn extend(&mut self, value: &mut Value<'a>, next: Value<'a>) {
-        if (value.messages, next.messages) == (Messages::Turns, Messages::System)
-            && next.text.tone != Tone::Persona
-        {
-            self.sinks.follow_history(&next);
+        match (value.messages, next.messages) {
+            (Messages::Turns, Messages::System) if next.text.tone != Tone::Persona => {
+                self.sinks.follow_history(&next)
+            }
+            (Messages::System, Messages::Turns) => {
+                _ = self.sinks.message(Role::System, value.clone())
+            }
+            _ => {}
         }
         value.append(next);
     }
