@@ -25,7 +25,7 @@ pub fn mentions_models(text: &str) -> bool {
         | LLM | (?:\b|_|lite)llm | [Oo]llama | [Bb]edrock | lang(?:chain|graph) | [Aa]ssistant | \bAgent[(:\ ]
         | ["']ai["'] | ai-sdk | \bagents?[:\]] | crewai | \brig:: | \bmcp\b | [Mm]ax_?[Tt]okens | input_?[Ss]chema
         | [Ss]ystem_?[Pp]rompt | SYSTEM_PROMPT | [Cc]ompletions?[.(] | messages\.(?:create|stream)
-        | You\ are\ (?:an?|the)\ "#
+        | You\ are\ (?:an?|the)\  | \[\s*\{\s*["']?role["']?: | type["']?:\ ?["']function["']"#
     );
     CUE.is_match(text.as_bytes())
 }
@@ -35,7 +35,7 @@ pub fn mentions_models(text: &str) -> bool {
 pub fn code_may_hold_prompt(text: &str, about_models: bool) -> bool {
     static CUE: LazyLock<Regex> = pattern!(
         r#"(?x-u) You\ are\  | You're\  | [Aa]ct\ as\  | Your\ (?:task|job|role)\ is | \xE4\xBD\xA0\xE6\x98\xAF
-        | (?:[Ss]ys|SYS)(?:tem|TEM)?_?(?i:prompt|instruction|message|template) | ["']system["'] | \bsystem\ ?[=:]
+        | (?:[Ss]ys|SYS)(?:tem|TEM)?_?(?i:prompt|instruction|message|template) | ["']system["'] | \b(?:system|SYSTEM)\ ?[=:] | input_?[Ss]chema
         | (?:rompt|ROMPT)[a-zA-Z_]*(?:\ ?\+?=\ ?\(?\s*f?["'`]|\([^\n]*:\s+return\ f")"#
     );
     if about_models { may_hold_prompt(text) } else { CUE.is_match(text.as_bytes()) }

@@ -64,7 +64,8 @@ const NOW: &[&str] = &["current", "cur", "curr", "now", "today", "todays"];
 
 /// `path` is a name, or names joined by dots.
 pub fn from_name(path: &str) -> Option<Volatile> {
-    let full = Words::of(path).without(FILLER);
+    let full =
+        Some(Words::of(path)).filter(|name| !name.ends_with(&["format", "fmt"]))?.without(FILLER);
     let name = full.without(BAGS);
     time(&name)
         .or_else(|| id(&name))

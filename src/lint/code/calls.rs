@@ -149,7 +149,7 @@ impl<'a> Flow<'a> {
             .or_else(|| self.source(&call, &arguments))
             .or_else(|| self.mutation(&call, &arguments))
             .or_else(|| self.text_call(&call, &receiver, &arguments))
-            .or_else(|| self.sinks.call(&call.path, &arguments))
+            .or_else(|| self.sinks.call(call.builder(self.text).unwrap_or(&call.path), &arguments))
             .unwrap_or_else(|| self.other_call(&call, receiver, &arguments));
         let is_unknown = !value.known && !value.composed && !value.changes();
         // `timestamp()` can only tell the time, while `event.timestamp()` reads a record.
@@ -211,10 +211,9 @@ impl<'a> Flow<'a> {
                 && source.len() < 400
                 && Words::of(source).has(&["git"])
                 && Words::of(source).has(&["status", "log", "branch", "diff"]);
-        let formats_now = call.path.ends_with("time.strftime")
+        let formats_now = ["strftime", "time.strftime"].contains(&call.path.as_str())
             && arguments.len() == 1
-            && ["time", "_time"].contains(&call.object?.last_name())
-            && matches!(call.object?.kind, Kind::Name(_));
+            && !call.object.is_some_and(|object| self.is_variable(object));
         let kind = library::source(self.language, &call.path, !arguments.is_empty())
             .or(formats_now.then_some(Volatile::Clock))
             .or(runs_git.then_some(Volatile::State))?;
@@ -348,7 +347,11 @@ impl<'a> Flow<'a> {
         if call.name.is(&["append", "vec", "concat"]) {
             return self.sequence(call.object.map(|_| receiver).into_iter().chain(values()));
         }
-        if call.name.is(&["json"]) && call.object.is_none()
+        if call.name.is(&["sprint", "sprintln"]) {
+            return Value { composed: true, ..self.sequence(values()).stringified() };
+        }
+        if call.name.is(&["from messages"])
+            || call.name.is(&["json"]) && call.object.is_none()
             || call.name.is(&["new", "from"])
                 && arguments.len() == 1
                 && !call.path.contains("Error")
@@ -441,6 +444,12 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// The type that `SystemMessageArgs::default().content(text)` builds.
+    fn builder<'t>(&self, text: &'t str) -> Option<&'t str> {
+        let chain = &text[self.object.filter(|_| self.name.is(&["content"]))?.span.clone()];
+        chain.split([':', '.', '(']).take(4).find(|name| name.starts_with(char::is_uppercase))
+    }
+
     fn is_logging(&self) -> bool {
         let object = Words::of(self.object.map_or("", Expr::last_name));
         object.ends_with(&["log", "logger", "logging", "console", "tracing", "slog"])

@@ -245,7 +245,11 @@ impl<'a> Flow<'a> {
         path: &str,
         span: Range<usize>,
     ) -> Value<'a> {
-        if self.program.counters.contains(name) && library::counts_steps(name) && !value.changes() {
+        let is_lasting = path.starts_with("self.") || path.starts_with("this.");
+        if self.program.counters.contains(name)
+            && (is_lasting || library::counts_steps(name))
+            && !value.changes()
+        {
             return Value::changing(Volatile::Counter, span, false);
         }
         if value.known || value.composed || value.changes() {
@@ -432,6 +436,11 @@ impl<'a> Flow<'a> {
                 let by_name =
                     arguments.iter().find(|(key, _)| *key == name).map(|(_, value)| value);
                 let mut value = by_name.or(by_position).cloned().unwrap_or_default();
+                if let Some(default) = parameter.default.as_ref().map(|default| self.eval(default))
+                    && default.changes()
+                {
+                    value.merge(default);
+                }
                 if parameter.is_unordered {
                     value = value.without_order(&Expr::nothing(0..0), self.language);
                 }
@@ -446,6 +455,7 @@ impl<'a> Flow<'a> {
         }
         let result = result.unwrap_or_default();
         self.sinks.give_back(function.owner, function.name, &result);
+        self.sinks.bind(function.decorator, &result);
         result
     }
 }

@@ -45,6 +45,8 @@ pub enum Shape {
     /// The fields for the item and the collection, on the node or on a clause in it.
     Loop(&'static str, &'static str),
     Function,
+    /// A function behind its decorators.
+    Decorated,
     Class(&'static str),
     /// A field of a struct, with its type.
     Declaration,
@@ -124,12 +126,14 @@ static PYTHON: Language = Language {
         ("list_comprehension set_comprehension", Shape::Loop("left", "right")),
         ("dictionary_comprehension", Shape::Loop("left", "right")),
         ("function_definition lambda", Shape::Function),
+        ("decorated_definition", Shape::Decorated),
         ("class_definition", Shape::Class("name")),
     ],
     sources: &[
         ("now utcnow time.time time() time_ns monotonic perf_counter datetime.today", Clock),
         ("ctime() asctime() localtime() gmtime()", Clock),
         ("today", Date),
+        ("itertools.count", Counter),
         ("uuid1 uuid4 uuid7 ULID() token_hex token_urlsafe urandom getpid mkdtemp", Random),
         ("random() randint randrange random.choice random.choices random.sample", Random),
         ("random.uniform secrets.choice getrandbits", Random),
@@ -294,6 +298,7 @@ static RUST: Language = Language {
     sources: &[
         ("now() now_utc now_local", Clock),
         ("today()", Date),
+        ("fetch_add", Counter),
         (
             "new_v4 now_v7 Ulid.new rand.random random_range gen_range nanoid process.id tempdir",
             Random,

@@ -11,6 +11,7 @@ use crate::lint::volatile::Volatile;
 
 /// Words in the names of functions that give back their input in another form.
 const CONVERTS: &[&str] = &[
+    "next",
     "strip",
     "lstrip",
     "rstrip",

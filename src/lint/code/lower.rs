@@ -126,11 +126,23 @@ impl<'a> Lowering<'a> {
             Shape::Assign(target, value) => self.assignment(node, target, value),
             Shape::Increment => {
                 let counter = self.optional(node.named_child(0), node);
-                self.count(counter.last_name())
+                self.count(counter.last_name());
+                return counter;
             }
             Shape::Return => Kind::Return(Box::new(block(self.children(node)))),
             Shape::Loop(item, over) => self.repetition(node, item, over),
             Shape::Function => self.function(node),
+            Shape::Decorated => {
+                let steps = self.children(node);
+                if let [decorator, .., Expr { kind: Kind::Function(index), .. }] = &steps[..] {
+                    let decorator = self.text[decorator.span.clone()]
+                        .split('(')
+                        .next()
+                        .and_then(|path| path.rsplit('.').next());
+                    self.program.functions[*index].decorator = decorator.unwrap_or_default();
+                }
+                Kind::Block(steps)
+            }
             Shape::Class(name) => {
                 let name = self.source_of(node, name).split('<').next().unwrap_or_default();
                 let outer = std::mem::replace(&mut self.owner, name);
@@ -356,10 +368,14 @@ impl<'a> Lowering<'a> {
             // Go lets several parameters share one type.
             let groups = names.chunks(if is_pattern { usize::MAX } else { 1 });
             let own = groups.filter(|names| !matches!(names, ["self" | "cls"]));
+            let default =
+                ["value", "right"].iter().find_map(|field| parameter.child_by_field_name(field));
+            let mut default = default.map(|default| self.expr(default));
             parameters.extend(own.map(|names| Parameter {
                 names: names.to_vec(),
                 is_pattern,
                 is_unordered,
+                default: default.take(),
             }));
         }
         let receiver = self.source_of(node, "receiver").trim_matches(['(', ')']).split_once(' ');
@@ -373,6 +389,7 @@ impl<'a> Lowering<'a> {
         }
         self.program.functions.push(Function {
             name,
+            decorator: "",
             owner,
             receiver,
             parameters,

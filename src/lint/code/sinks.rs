@@ -27,6 +27,8 @@ pub struct Sinks {
     in_turns: FxHashSet<usize>,
     /// Those of system messages that follow the history.
     behind_history: FxHashSet<usize>,
+    /// Those of placeholders in system prompts, which may be filled after the message is made.
+    system_slots: FxHashSet<usize>,
     /// Those of placeholders that were filled with something fixed.
     resolved: FxHashSet<usize>,
 }
@@ -53,6 +55,17 @@ impl Sinks {
         self.resolved.extend(slots.map(|slot| slot.at.start));
     }
 
+    pub fn fill(&mut self, slot: usize, text: &Draft) {
+        if self.system_slots.contains(&slot) {
+            self.expose(text, Role::System, true);
+        }
+    }
+
+    /// Messages are followed by the conversation.
+    pub fn precede_history(&mut self, messages: &Value) {
+        self.expose(&messages.text, Role::System, true);
+    }
+
     pub fn follow_history(&mut self, message: &Value) {
         self.behind_history.extend(message.text.marks.iter().map(|mark| mark.at.start));
     }
@@ -60,6 +73,11 @@ impl Sinks {
     fn expose(&mut self, draft: &Draft, role: Role, is_placed: bool) {
         if role == Role::Turn {
             return self.in_turns.extend(draft.marks.iter().map(|mark| mark.at.start));
+        }
+        if role == Role::System && is_placed {
+            self.system_slots.extend(
+                draft.marks.iter().filter(|mark| mark.slot.is_some()).map(|mark| mark.at.start),
+            );
         }
         self.saw_prompt |= draft.fixed > 0 || !draft.marks.is_empty();
         // A one-shot prompt is there to carry data, so only times and ids count in it.
@@ -84,19 +102,30 @@ impl Sinks {
         if !value.changes() && (self.saw_prompt || value.text.fixed == 0) {
             return;
         }
-        let draft = value.clone().ordered().text;
+        let mut draft = value.clone().ordered().text;
         let is_prose = value.composed && draft.tone > Tone::Other;
-        let is_long = draft.fixed > 8 && name.to_lowercase().contains("template");
+        let is_long = draft.fixed > 2
+            && ["system", "system_template"].contains(&name.to_lowercase().as_str())
+            && draft.marks.iter().all(|mark| mark.kind.is_none_or(|kind| kind >= Volatile::Date));
         let is_plausible = is_prose || is_long || (value.composed && self.about_models);
         let name = Words::of(name);
         let opens_request = value.messages == Messages::System && name.has(&["messages", "prompt"]);
         match claim(&name) {
-            _ if opens_request && is_plausible => self.expose(&draft, Role::System, true),
+            _ if opens_request && value.composed => self.expose(&draft, Role::System, true),
             Some(Claim { role: Role::Tools, .. }) if self.about_models => self.tools(value),
-            Some(Claim { role, certain: true }) if value.composed || role == Role::Turn => {
+            Some(Claim { role, certain: true })
+                if value.composed
+                    || role == Role::Turn
+                    || (name.ends_with(&["prompt"]) && value.unordered.is_none()) =>
+            {
                 self.expose(&draft, role, true)
             }
             Some(Claim { role: Role::System, .. }) if is_plausible => {
+                // People get `instructions` too, so one doubtful name is not stacked on another.
+                let is_doubtful = !is_prose && name.has(&["instructions", "instruction"]);
+                draft.marks.retain(|mark| {
+                    !is_doubtful || !mark.guessed || mark.kind > Some(Volatile::Session)
+                });
                 self.expose(&draft, Role::System, true)
             }
             _ if self.by_path.is_some_and(|claim| claim.certain)
@@ -152,7 +181,9 @@ impl Sinks {
                         && Words::of(owner).has(&["agent", "create", "request", "config"])))
             {
                 self.order(value);
-            } else if *name == "system" && has(&["model", "messages"]) {
+            } else if ["system", "instructions"].contains(name)
+                && (has(&["model", "messages", "tools"]) || owner.ends_with("Agent"))
+            {
                 self.expose(&value.clone().ordered().text, Role::System, true);
             } else if self.about_models && has(SCHEMAS) && has(&["description"]) {
                 _ = self.is_tool_text("tool", name, value);

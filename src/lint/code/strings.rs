@@ -9,7 +9,7 @@ use super::flow::Flow;
 use super::tree::{Expr, Kind};
 use super::value::{Messages, Value};
 use crate::lint::draft::{Draft, Mark};
-use crate::lint::role::{Role, Tone, tone};
+use crate::lint::role::{Tone, tone};
 use crate::lint::{guess, pattern, placeholder};
 
 /// An evaluated argument. The name is empty for a positional one.
@@ -67,7 +67,9 @@ impl<'a> Flow<'a> {
         if is_unknown && guess::is_input(source) {
             value.text.behind_input = Some(0);
         }
-        for mark in value.text.marks.iter_mut().filter(|mark| mark.literal.is_none()) {
+        // `{year}-{month}` is still a bare value, best shown where it meets words.
+        let is_bare = value.text.fixed < 4 && by_label.is_some();
+        for mark in value.text.marks.iter_mut().filter(|mark| is_bare || mark.literal.is_none()) {
             (mark.at, mark.literal) = (at.clone(), Some(string.clone()));
         }
         Value { composed: true, ..value }
@@ -79,9 +81,7 @@ impl<'a> Flow<'a> {
             (Messages::Turns, Messages::System) if next.text.tone != Tone::Persona => {
                 self.sinks.follow_history(&next)
             }
-            (Messages::System, Messages::Turns) => {
-                _ = self.sinks.message(Role::System, value.clone())
-            }
+            (Messages::System, Messages::Turns) => self.sinks.precede_history(value),
             _ => {}
         }
         value.append(next);
@@ -189,10 +189,11 @@ impl<'a> Flow<'a> {
                     value.coarsen(grain);
                 }
                 let string = slot.literal.unwrap_or_default();
-                let mut text = self.interpolate(value, 0..0, slot.at, &string).text;
+                let mut text = self.interpolate(value, 0..0, slot.at.clone(), &string).text;
                 text.marks
                     .iter_mut()
                     .for_each(|mark| mark.after = mark.after.saturating_add(slot.after));
+                self.sinks.fill(slot.at.start, &text);
                 template.text.merge(Draft { behind_input: None, ..text });
             }
             if is_elsewhere {

@@ -63,6 +63,8 @@ pub struct Loop<'a> {
 pub struct Function<'a> {
     /// Empty for a closure.
     pub name: &'a str,
+    /// The name of its decorator, which may say what it is for.
+    pub decorator: &'a str,
     /// The class or type that it belongs to.
     pub owner: &'a str,
     /// What it calls its own object, besides `self` and `this`.
@@ -77,6 +79,7 @@ pub struct Parameter<'a> {
     pub names: Vec<&'a str>,
     pub is_pattern: bool,
     pub is_unordered: bool,
+    pub default: Option<Expr<'a>>,
 }
 
 #[derive(Default)]

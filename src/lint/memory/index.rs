@@ -87,12 +87,17 @@ fn entries(text: &str) -> Vec<Range<usize>> {
 }
 
 pub fn inlined(text: &str) -> Vec<Sighting> {
-    let sighting = |entry: Range<usize>| {
+    let sighting = |(index, entry): (usize, Range<usize>)| {
         let body = &text[entry.clone()];
         let link = links(body).into_iter().next();
         let chars = body.chars().count() - link.as_ref().map_or(0, |l| l.target.chars().count());
         let count = body.lines().filter(|line| !line.trim().is_empty()).count();
-        (chars > MAX_ENTRY_CHARS || count > MAX_ENTRY_LINES).then(|| {
+        // A short wrapped paragraph that introduces the index is no entry.
+        let is_introduction = link.is_none()
+            && body.starts_with(char::is_alphabetic)
+            && chars <= 2 * MAX_ENTRY_CHARS
+            && index < 2;
+        (!is_introduction && (chars > MAX_ENTRY_CHARS || count > MAX_ENTRY_LINES)).then(|| {
             let message = format!(
                 "an entry holds {} in {}, where a title and a hook would do",
                 plural(body.chars().count() as u64, "character"),
@@ -108,7 +113,7 @@ pub fn inlined(text: &str) -> Vec<Sighting> {
             }
         })
     };
-    entries(text).into_iter().filter_map(sighting).collect()
+    entries(text).into_iter().enumerate().filter_map(sighting).collect()
 }
 
 pub struct Link {

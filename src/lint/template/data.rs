@@ -44,6 +44,7 @@ pub fn sections(
             (Some(Claim { role: Role::System, .. }), _)
                 if is_sentence
                     && (by_path.is_some()
+                        || (node.key == "system" && string.contains(". "))
                         || tone > Tone::Other
                         || cues::mentions_models(page.text)) =>
             {
