@@ -1,0 +1,111 @@
+//! The client asks for a summary, and sends it in place of the history.
+
+use rayon::prelude::*;
+
+use super::{Absent, Scenario, Setup, find};
+use crate::replay::bench::{Bench, Trial};
+use crate::replay::caching::Caching;
+use crate::replay::engine::Policy;
+use crate::replay::scene::Scene;
+use crate::replay::{Settings, Threshold};
+use crate::words;
+
+const DEFAULT: Threshold = Threshold::Share(0.7);
+
+/// The triggers that a search tries, in thousands of tokens.
+const LADDER: [u32; 16] = [5, 10, 15, 20, 30, 40, 50, 60, 80, 100, 125, 150, 200, 300, 450, 700];
+
+pub(super) struct Compaction {
+    at: Threshold,
+    summary: u32,
+    keep_turns: u32,
+}
+
+impl Policy for Compaction {
+    type Memory = ();
+
+    fn trigger(&self, window: u32) -> u64 {
+        self.at.tokens(window)
+    }
+
+    fn prepare(&self, scene: &mut Scene, (): &mut ()) {
+        if scene.turn.parent.is_none() || u64::from(scene.prompt) <= self.trigger(scene.turn.window)
+        {
+            return;
+        }
+        let kept = scene.recent(self.keep_turns);
+        let compacted = scene.turn.head.saturating_add(self.summary).saturating_add(kept);
+        if compacted < scene.prompt {
+            scene.summarize_previous(self.summary);
+            scene.rewrite(compacted, scene.turn.head);
+        }
+    }
+}
+
+pub(super) fn trial(settings: &Settings, at: Threshold, caching: Caching) -> Trial {
+    let (summary, keep_turns) = (settings.summary_tokens, settings.keep_turns);
+    Trial::managed(Compaction { at, summary, keep_turns }, caching)
+}
+
+/// Round triggers from `lowest` up that some prompt passes.
+pub(super) fn ladder(bench: &Bench, lowest: u32) -> Vec<u32> {
+    let reached = lowest..bench.peak();
+    LADDER.iter().map(|thousands| thousands * 1000).filter(|at| reached.contains(at)).collect()
+}
+
+pub(super) fn cached(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
+    let settings = bench.settings;
+    let asked = settings.compact_at.unwrap_or(DEFAULT);
+    let fires = bench.run(&trial(settings, asked, Caching::Ideal)).compactions > 0;
+    let fallback = if fires || settings.compact_at.is_some() { None } else { cheapest(bench) };
+    let at = fallback.map_or(asked, Threshold::Tokens);
+    let trigger = bench.in_tokens(at);
+    let mut setup = Setup::new(
+        trial(settings, at, Caching::Ideal),
+        format!("summary at {}", trigger.map_or(at, Threshold::Tokens).brief()),
+        format!(
+            "ideal-cache, compacting whenever the next prompt would pass {at}. An extra call reads \
+             the previous prompt and writes a summary of {} tokens; the next prompt reads the \
+             head, and writes the summary{} and the new step.",
+            words::grouped(settings.summary_tokens.into()),
+            match settings.keep_turns {
+                0 => String::new(),
+                turns => format!(", the last {}", words::plural(turns.into(), "turn")),
+            }
+        ),
+    );
+    setup.trigger = trigger;
+    setup.remark = match fallback {
+        Some(_) => Some(format!(
+            "No prompt passes {asked}, so compaction is shown at {at}, the cheapest trigger that \
+             fires."
+        )),
+        None if fires => None,
+        None if settings.compact_at.is_some() && trigger.is_none_or(|at| bench.peak() <= at) => {
+            Some(format!("No prompt passes {at}, so nothing is compacted."))
+        }
+        None => Some("No history is long enough for a summary to shorten it.".to_owned()),
+    };
+    Ok(setup)
+}
+
+pub(super) fn uncached(_: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent> {
+    let cached = find(earlier, "compaction").ok_or(Absent::Irrelevant)?;
+    let setup = Setup::new(
+        cached.trial.with(Caching::Off),
+        format!("{}, no cache", cached.summary),
+        "The same compactions, with every prompt token at the plain input price.",
+    );
+    Ok(Setup { trigger: cached.trigger_tokens, ..setup })
+}
+
+/// The cheapest trigger that makes some conversation compact.
+fn cheapest(bench: &Bench) -> Option<u32> {
+    let mut triggers = ladder(bench, 0);
+    triggers.push(bench.peak().checked_sub(1)? / 1000 * 1000);
+    let outcomes = triggers
+        .into_par_iter()
+        .map(|at| (bench.run(&trial(bench.settings, Threshold::Tokens(at), Caching::Ideal)), at));
+    let firing = outcomes.filter(|(outcome, _)| outcome.compactions > 0);
+    firing.min_by_key(|&(it, at)| (it.usd, it.prompt_tokens, at)).map(|(_, at)| at)
+}

@@ -1,0 +1,41 @@
+//! Cache lifetimes, played against the pauses between calls.
+
+use super::{Absent, Scenario, Setup, require};
+use crate::replay::bench::{Bench, Trial};
+use crate::replay::caching::{Caching, Expiry, PING_SECONDS, Writes, has_claude_lifetimes};
+
+const AFTER_EXPIRY: &str = "After an expiry, a call still reads whatever head it really read.";
+
+pub(super) fn five_minutes(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
+    let assumption = format!("Every break is fixed, and entries last 5 minutes. {AFTER_EXPIRY}");
+    Ok(Setup::new(trial(bench, Expiry::Short)?, "no break; expires in 5 min", assumption))
+}
+
+pub(super) fn one_hour(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
+    let assumption = format!(
+        "Every break is fixed, and entries last an hour, at the dearer write price. {AFTER_EXPIRY}"
+    );
+    Ok(Setup::new(trial(bench, Expiry::Long)?, "no break; expires in 1 h", assumption))
+}
+
+pub(super) fn keep_alive(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
+    Ok(Setup::new(
+        trial(bench, Expiry::KeptAlive)?,
+        format!("ttl-5m, pinged every {PING_SECONDS} s"),
+        format!(
+            "ttl-5m, with the prompt read every {PING_SECONDS} s of a pause, until the pings would \
+             cost more than writing it again. None is sent after a conversation's last call."
+        ),
+    ))
+}
+
+pub(super) fn is_timed(bench: &Bench) -> bool {
+    bench.turns().any(|turn| turn.step.time.is_some())
+}
+
+fn trial(bench: &Bench, expiry: Expiry) -> Result<Trial, Absent> {
+    let offered = bench.turns().any(|turn| has_claude_lifetimes(turn.model));
+    require(offered, "the model offers no choice of 5 minutes or an hour")?;
+    require(is_timed(bench), "the log has no timestamps")?;
+    Ok(Trial::as_recorded(Caching::Timed(expiry, Writes::AsRecorded)))
+}

@@ -1,0 +1,43 @@
+//! A cheaper model summarises the old, long tool results.
+
+use super::old_results::{self, OldResults, Replacement};
+use super::{Absent, Scenario, Setup};
+use crate::model::Tokens;
+use crate::replay::bench::{Bench, Trial};
+use crate::replay::caching::Caching;
+use crate::words;
+
+/// A result is worth summarising if it is this many times as long as its summary.
+const WORTHWHILE_RATIO: u32 = 2;
+
+pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
+    let at = old_results::threshold(bench)?;
+    let results = &bench.settings.results;
+    let (name, tariff) = (results.summarizer.as_ref())
+        .and_then(|model| Some((&model.spec.name, model.tariff.clone()?)))
+        .ok_or(Absent::Unsupported(
+            "no cheaper model is known; name one with --summarizer".into(),
+        ))?;
+    let summary = results.summary_tokens;
+    let longest_kept = summary.saturating_mul(WORTHWHILE_RATIO);
+    let summarize = move |result: u32| {
+        let call = Tokens { uncached: result.into(), output: summary.into(), ..Tokens::default() };
+        (result > longest_kept).then(|| Replacement {
+            tokens: summary,
+            usd: tariff.price(&call),
+            prompt_tokens: result,
+        })
+    };
+    let setup = Setup::new(
+        Trial::managed(OldResults::new(bench.settings, at, summarize), Caching::Ideal),
+        format!("by a cheaper model from {}", at.brief()),
+        format!(
+            "{} and longer than {} tokens are each cut to {} by a call to {name}. Each batch \
+             writes the history again.",
+            old_results::timing(bench.settings, at),
+            words::grouped(longest_kept.into()),
+            words::grouped(summary.into()),
+        ),
+    );
+    Ok(Setup { trigger: bench.in_tokens(at), ..setup })
+}
