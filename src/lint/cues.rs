@@ -6,14 +6,37 @@ use regex::bytes::Regex;
 
 use super::pattern;
 
-/// False only if no name or wording in `text` could make anything in it a prompt.
-pub fn may_hold_prompt(text: &str) -> bool {
+/// Whether `text` has a name or a wording that marks a system prompt.
+pub fn names_system_prompt(text: &str) -> bool {
     static CUE: LazyLock<Regex> = pattern!(
-        r#"(?x-u) [Pp]rompt | PROMPT | You\ are | You're | you\ are\ a | Act\ as | Your\ (?:task|job|role)\ is
-        | As\ an\ AI | \xE4\xBD\xA0\xE6\x98\xAF\xE4\xB8\x80 | [Ii]nstruction | INSTRUCTION | backstory
-        | preamble | PREAMBLE | persona\b | PERSONA\b | ["']developer | Developer[Mm]essage
-        | (?:[Ss]ystem|SYSTEM) (?: ["'(,\n] | \ *[:=] | _?(?i:m[es]|te|con|par|lin|blo|rol|des) )
-        | sys_?[Mm]sg | [Tt]ools?(?:[^a-z\ .]|\ [:=]) | TOOL | input_?[Ss]chema"#
+        r#"(?x-u) (?:[Ss]ys(?:tem)?|SYS(?:TEM)?|[Dd]eveloper) [_-]?
+          (?i: prompt | instruction | message | msg | template | content | text | parts | lines | blocks
+             | role | description )
+        | ["'](?:system|developer)["'] | role:\ *(?:system|developer) | \[system\] | [.:]system\(
+        | \b(?:[Ss]ystem|SYSTEM) \ ? (?:\+?=|:=?) [^=:] | Role(?:::|\.)?(?:System|SYSTEM)
+        | (?:nstructions?|NSTRUCTIONS?|ackstory|reamble|REAMBLE|ersona|ERSONA) ["']? \ ? (?:[=:(,]|\+=|\n\s*(?:async\ )?def)
+        | [Yy]ou(?:\ are|'re)\ (?:an?\ |the\ |[A-Z{$]) | Act\ as\  | Your\ (?:task|job|role)\ is | As\ an\ AI
+        | \xE4\xBD\xA0\xE6\x98\xAF\xE4\xB8\x80 | messages\[0\]"#
+    );
+    CUE.is_match(text.as_bytes())
+}
+
+/// Whether `text` names a prompt or defines tools.
+pub fn names_prompt_or_tools(text: &str) -> bool {
+    static CUE: LazyLock<Regex> = pattern!(
+        r#"(?x-u) (?:[Pp]rompt|PROMPT) \w* ["']? \ ? (?:\+?=|:=?|\(|\])
+        | (?:[Tt]ool|TOOL) (?i: s?_?(?:desc|def|schema|spec|decl) | s["']?\]?\ ?[=:(] | \ ?[({] | \ for\  | \): )
+        | input_?[Ss]chema | type["']?:\ ?["']function["']"#
+    );
+    CUE.is_match(text.as_bytes())
+}
+
+/// Whether code may read a clock, make up an id or hold a collection without an order.
+pub fn has_source(text: &str) -> bool {
+    static CUE: LazyLock<Regex> = pattern!(
+        r#"(?x-u) [nN]ow[(_}\ ] | [tT]oday | Date\(\) | time(?:_ns)?\( | dayjs | moment\( | uuid | UUID | nanoid
+        | \brand | token_hex | (?:urrent|URRENT)_?(?i:date|time) | (?:equest|race)_?[iI][dD]
+        | \b(?:frozen)?[sS]et[(\[] | \{"[^"\n]*"[,}] | Hash(?:Map|Set) | map\[ | (?:list|scan|iter|read_?)dir | glob\("#
     );
     CUE.is_match(text.as_bytes())
 }
@@ -24,19 +47,8 @@ pub fn mentions_models(text: &str) -> bool {
         r#"(?x-u) [Oo]pen[Aa][Ii] | OPENAI | [Aa]nthropic | ANTHROPIC | [Cc]laude | [Gg]emini | gpt- | genai
         | LLM | (?:\b|_|lite)llm | [Oo]llama | [Bb]edrock | lang(?:chain|graph) | [Aa]ssistant | \bAgent[(:\ ]
         | ["']ai["'] | ai-sdk | \bagents?[:\]] | crewai | \brig:: | \bmcp\b | [Mm]ax_?[Tt]okens | input_?[Ss]chema
-        | [Ss]ystem_?[Pp]rompt | SYSTEM_PROMPT | [Cc]ompletions?[.(] | messages\.(?:create|stream)
+        | [Ss]ystem_?[Pp]rompt | SYSTEM_PROMPT | completions\.create | messages\.(?:create|stream)
         | You\ are\ (?:an?|the)\  | \[\s*\{\s*["']?role["']?: | type["']?:\ ?["']function["']"#
     );
     CUE.is_match(text.as_bytes())
-}
-
-/// The same for source code, which is dearer to parse. Where it never mentions a model, only the
-/// wording of a string can make that a prompt.
-pub fn code_may_hold_prompt(text: &str, about_models: bool) -> bool {
-    static CUE: LazyLock<Regex> = pattern!(
-        r#"(?x-u) You\ are\  | You're\  | [Aa]ct\ as\  | Your\ (?:task|job|role)\ is | \xE4\xBD\xA0\xE6\x98\xAF
-        | (?:[Ss]ys|SYS)(?:tem|TEM)?_?(?i:prompt|instruction|message|template) | ["']system["'] | \b(?:system|SYSTEM)\ ?[=:] | input_?[Ss]chema
-        | (?:rompt|ROMPT)[a-zA-Z_]*(?:\ ?\+?=\ ?\(?\s*f?["'`]|\([^\n]*:\s+return\ f")"#
-    );
-    if about_models { may_hold_prompt(text) } else { CUE.is_match(text.as_bytes()) }
 }

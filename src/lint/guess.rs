@@ -4,61 +4,17 @@ use super::names::Words;
 use super::volatile::Volatile;
 
 /// Words that say how a value is got or spelled, not what it is.
+#[rustfmt::skip]
 const FILLER: &[&str] = &[
-    "get",
-    "the",
-    "str",
-    "string",
-    "text",
-    "formatted",
-    "format",
-    "fmt",
-    "iso",
-    "utc",
-    "local",
-    "locale",
-    "pretty",
-    "readable",
-    "human",
-    "value",
-    "info",
-    "ms",
-    "millis",
-    "upper",
-    "lower",
-    "strftime",
-    "isoformat",
-    "rfc",
-    "to",
-    "s",
-    "plugin",
-    "self",
-    "this",
-    "line",
-    "section",
-    "and",
+    "get", "the", "str", "string", "text", "formatted", "format", "fmt", "iso", "utc", "local",
+    "locale", "pretty", "readable", "human", "value", "info", "ms", "millis", "upper", "lower",
+    "strftime", "isoformat", "rfc", "to", "s", "plugin", "self", "this", "line", "section", "and",
 ];
 /// Names for a bag of values: `ctx.now` means what `now` means, while `order.date` does not.
+#[rustfmt::skip]
 const BAGS: &[&str] = &[
-    "env",
-    "ctx",
-    "context",
-    "sys",
-    "system",
-    "runtime",
-    "vars",
-    "variables",
-    "params",
-    "args",
-    "options",
-    "opts",
-    "props",
-    "input",
-    "inputs",
-    "state",
-    "deps",
-    "environment",
-    "config",
+    "env", "ctx", "context", "sys", "system", "runtime", "vars", "variables", "params", "args",
+    "options", "opts", "props", "input", "inputs", "state", "deps", "environment", "config",
 ];
 const NOW: &[&str] = &["current", "cur", "curr", "now", "today", "todays"];
 
@@ -66,7 +22,7 @@ const NOW: &[&str] = &["current", "cur", "curr", "now", "today", "todays"];
 pub fn from_name(path: &str) -> Option<Volatile> {
     let full =
         Some(Words::of(path)).filter(|name| !name.ends_with(&["format", "fmt"]))?.without(FILLER);
-    let name = full.without(BAGS);
+    let name: Words = full.iter().skip_while(|word| BAGS.contains(word)).collect();
     time(&name)
         .or_else(|| id(&name))
         .or_else(|| person(&name))
@@ -77,19 +33,13 @@ fn time(name: &Words) -> Option<Volatile> {
     const CLOCK: &[&str] =
         &["time", "datetime", "timestamp", "date time", "time date", "hour", "epoch"];
     const DATE: &[&str] = &["date", "day", "weekday", "day of week", "date day"];
-    let is_now = |units: &[&str]| {
-        let mut words = name.iter().skip_while(|word| !NOW.contains(word)).peekable();
-        let has_now = words.peek().is_some();
-        let unit = Words::of(&words.collect::<Vec<_>>().join(" ")).without(NOW);
-        has_now && (unit.is(units) || name.without(NOW).is(units))
-    };
+    // `user_current_time` is the time, and so is `time_now`; `last_time` is not.
+    let from_now: Words = name.iter().skip_while(|word| !NOW.contains(word)).collect();
+    let units = [from_now.without(NOW), name.without(NOW)];
+    let is_now = |all: &[&str]| name.has(NOW) && units.iter().any(|unit| unit.is(all));
     if is_now(&["year", "month", "month year"]) {
         Some(Volatile::Month)
-    } else if is_now(DATE)
-        || name.is(&["date", "weekday", "day of week"])
-        || name.ends_with(&["today"])
-            && name.without(DATE).without(&["time", "datetime"]).is(&["today"])
-    {
+    } else if is_now(DATE) || name.is(&["today", "date", "weekday", "day of week"]) {
         Some(Volatile::Date)
     } else if is_now(CLOCK) || name.is(&CLOCK[..5]) || name.is(&["now", "time of day"]) {
         Some(Volatile::Clock)
@@ -124,26 +74,10 @@ fn id(name: &Words) -> Option<Volatile> {
 
 fn person(name: &Words) -> Option<Volatile> {
     const WHO: &[&str] = &["user", "customer", "requester", "caller", "patient"];
+    #[rustfmt::skip]
     const WHAT: &[&str] = &[
-        "name",
-        "first",
-        "last",
-        "full",
-        "display",
-        "id",
-        "email",
-        "profile",
-        "location",
-        "city",
-        "country",
-        "age",
-        "address",
-        "bio",
-        "preferences",
-        "plan",
-        "tier",
-        "timezone",
-        "phone",
+        "name", "first", "last", "full", "display", "id", "email", "profile", "location", "city",
+        "country", "age", "address", "bio", "preferences", "plan", "tier", "timezone", "phone",
     ];
     let detail = name.without(WHO).without(&["current"]);
     let is_detail = detail.iter().all(|word| WHAT.contains(&word));
@@ -176,22 +110,14 @@ fn surroundings(full: &Words, name: &Words) -> Option<Volatile> {
                 "current",
                 "repo",
             ]));
-    let is_state = name.ends_with(&[
-        "git status",
-        "git branch",
-        "git log",
-        "current branch",
-        "recent commits",
-        "file tree",
-        "directory tree",
-        "directory listing",
-        "dir listing",
-        "directory structure",
-        "folder structure",
-        "dir ls",
-        "search results",
-        "memories",
-    ]) || full.starts_with(&["retrieved"])
+    #[rustfmt::skip]
+    const STATE: &[&str] = &[
+        "git status", "git branch", "git log", "current branch", "recent commits", "file tree",
+        "directory tree", "directory listing", "dir listing", "directory structure",
+        "folder structure", "dir ls", "search results", "memories",
+    ];
+    let is_state = name.ends_with(STATE)
+        || full.starts_with(&["retrieved"])
         || full.is(&["rag context", "relevant documents", "relevant docs", "relevant context"]);
     (is_place.then_some(Volatile::Place)).or(is_state.then_some(Volatile::State))
 }
@@ -230,74 +156,26 @@ pub fn from_label(before: &str) -> Option<Volatile> {
 
 /// Whether this names what a one-shot prompt is about. Nothing behind that could be cached anyway.
 pub fn is_input(path: &str) -> bool {
-    Words::of(path).without(&["user", "self", "this", "the"]).is(&[
-        "question",
-        "query",
-        "input",
-        "task",
-        "message",
-        "request",
-        "text",
-        "history",
-        "chat history",
-        "conversation",
-        "transcript",
-    ])
+    #[rustfmt::skip]
+    const INPUTS: &[&str] = &[
+        "question", "query", "input", "task", "message", "request", "text", "history",
+        "chat history", "conversation", "transcript",
+    ];
+    Words::of(path).without(&["user", "self", "this", "the"]).is(INPUTS)
 }
 
 /// How fine a time is once written in `format`: strftime's, Go's or Moment's, or `Intl` options.
 pub fn from_format(format: &str) -> Option<Volatile> {
+    #[rustfmt::skip]
     const CLOCK: &[&str] = &[
-        "%H",
-        "%I",
-        "%M",
-        "%S",
-        "%T",
-        "%X",
-        "%R",
-        "%c",
-        "%s",
-        "%f",
-        "%r",
-        "%+",
-        "%k",
-        "%l",
-        ":04",
-        "1504",
-        "HH",
-        "hh",
-        "h:m",
-        "H:m",
-        "hour",
-        "minute",
-        "timeStyle",
-        "RFC",
-        "DateTime",
+        "%H", "%I", "%M", "%S", "%T", "%X", "%R", "%c", "%s", "%f", "%r", "%+", "%k", "%l", ":04",
+        "1504", "HH", "hh", "h:m", "H:m", "hour", "minute", "timeStyle", "RFC", "DateTime",
         "Kitchen",
     ];
+    #[rustfmt::skip]
     const DATE: &[&str] = &[
-        "%d",
-        "%e",
-        "%F",
-        "%D",
-        "%x",
-        "%A",
-        "%a",
-        "%j",
-        "02",
-        "2,",
-        " 2 ",
-        "2 Jan",
-        "/2/",
-        "Mon",
-        "DD",
-        "dd",
-        "D,",
-        "d,",
-        "Do",
-        "day",
-        "dateStyle",
-        "DateOnly",
+        "%d", "%e", "%F", "%D", "%x", "%A", "%a", "%j", "02", "2,", " 2 ", "2 Jan", "/2/", "Mon",
+        "DD", "dd", "D,", "d,", "Do", "day", "dateStyle", "DateOnly",
     ];
     const MONTH: &[&str] = &["%Y", "%y", "%B", "%b", "%m", "2006", "YYYY", "yyyy", "year", "month"];
     let format = format.replace("%-", "%");

@@ -85,8 +85,8 @@ pub fn run(paths: &[PathBuf], settings: &Settings) -> Result<Linted, Error> {
     outcomes.into_iter().for_each(|outcome| all.add(outcome));
 
     all.findings.sort_by_key(|finding| Reverse((finding.severity, finding.lost_tokens)));
-    if all.tests > 0 {
-        all.caveats.push(format!("Passed over {}.", plural(all.tests, "test file")));
+    for (count, noun) in [(all.tests, "test file"), (all.minified, "minified file")] {
+        all.caveats.extend((count > 0).then(|| format!("Passed over {}.", plural(count, noun))));
     }
     if all.findings.is_empty() {
         all.caveats.push(BLIND_SPOTS.to_owned());
@@ -145,6 +145,7 @@ struct Outcome {
     files: u64,
     prompt_files: u64,
     tests: u64,
+    minified: u64,
     caveats: Vec<String>,
     problems: Vec<String>,
 }
@@ -159,6 +160,7 @@ impl Outcome {
         self.files += other.files;
         self.prompt_files += other.prompt_files;
         self.tests += other.tests;
+        self.minified += other.minified;
         self.caveats.extend(other.caveats);
         self.problems.extend(other.problems);
     }

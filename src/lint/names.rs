@@ -26,7 +26,7 @@ impl Words {
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.split(' ')
+        self.0.split_ascii_whitespace()
     }
 
     /// The words, with a space between each two.
@@ -53,6 +53,17 @@ impl Words {
     }
 
     pub fn without(&self, words: &[&str]) -> Self {
-        Self(self.iter().filter(|word| !words.contains(word)).collect::<Vec<_>>().join(" "))
+        self.iter().filter(|word| !words.contains(word)).collect()
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Words {
+    fn from_iter<T: IntoIterator<Item = &'a str>>(words: T) -> Self {
+        let mut joined = String::new();
+        for word in words {
+            joined.push_str(if joined.is_empty() { "" } else { " " });
+            joined.push_str(word);
+        }
+        Self(joined)
     }
 }

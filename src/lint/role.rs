@@ -44,56 +44,28 @@ const TEXT: &[&str] = &[
 const MESSAGE: &[&str] =
     &["prompt", "prompts", "message", "messages", "msg", "instruction", "instructions"];
 /// Words that make a name mean something about a prompt, not its text.
+#[rustfmt::skip]
 const ABOUT: &[&str] = &[
-    "id",
-    "ids",
-    "path",
-    "paths",
-    "file",
-    "files",
-    "dir",
-    "name",
-    "names",
-    "key",
-    "keys",
-    "hash",
-    "tokens",
-    "count",
-    "length",
-    "len",
-    "size",
-    "time",
-    "at",
-    "cache",
-    "version",
-    "url",
-    "index",
-    "log",
-    "meta",
-    "metadata",
-    "stats",
-    "type",
-    "event",
-    "record",
-    "row",
-    "step",
-    "timestamp",
+    "id", "ids", "path", "paths", "file", "files", "dir", "name", "names", "key", "keys", "hash",
+    "tokens", "count", "length", "len", "size", "time", "at", "cache", "version", "url", "index",
+    "log", "meta", "metadata", "stats", "type", "event", "record", "row", "step", "timestamp",
 ];
+#[rustfmt::skip]
 const TURN: &[&str] = &[
-    "user",
-    "human",
-    "instance",
-    "observation",
-    "question",
-    "query",
-    "reply",
-    "response",
-    "result",
-    "output",
-    "error",
-    "reminder",
-    "notification",
-    "turn",
+    "user", "human", "instance", "observation", "question", "query", "reply", "response", "result",
+    "output", "error", "reminder", "notification", "turn",
+];
+
+/// Names for a system prompt that also name other things.
+#[rustfmt::skip]
+const DOUBTFUL: &[&str] = &[
+    "system", "sys", "instructions", "instruction", "agent instructions", "backstory", "preamble",
+    "persona", "system role", "system description",
+];
+#[rustfmt::skip]
+const DEFINITION: &[&str] = &[
+    "description", "descriptions", "definition", "definitions", "defs", "schema", "schemas",
+    "specs", "declarations",
 ];
 
 pub fn claim(name: &Words) -> Option<Claim> {
@@ -116,32 +88,13 @@ pub fn claim(name: &Words) -> Option<Claim> {
         claim(Role::Turn, true)
     } else if after_system.is_some_and(|word| MESSAGE.contains(&word)) {
         claim(Role::System, name.has(&["instruction", "instructions"]))
-    } else if name.without(TEXT).without(&["build", "get", "make", "with", "set", "default"]).is(&[
-        "system",
-        "sys",
-        "instructions",
-        "instruction",
-        "agent instructions",
-        "backstory",
-        "preamble",
-        "persona",
-        "system role",
-        "system description",
-    ]) {
-        claim(Role::System, false)
-    } else if name.has(&["tool", "tools"])
-        && name.ends_with(&[
-            "description",
-            "descriptions",
-            "definition",
-            "definitions",
-            "defs",
-            "schema",
-            "schemas",
-            "specs",
-            "declarations",
-        ])
+    } else if name
+        .without(TEXT)
+        .without(&["build", "get", "make", "with", "set", "default"])
+        .is(DOUBTFUL)
     {
+        claim(Role::System, false)
+    } else if name.has(&["tool", "tools"]) && name.ends_with(DEFINITION) {
         claim(Role::Tools, false)
     } else if name.has(&["prompt", "prompts", "instructions"]) {
         claim(Role::Prompt, false)
@@ -170,29 +123,12 @@ pub fn tone(text: &str) -> Tone {
             | classifier | summari[sz]er | generator | evaluator | advis[eo]r | concierge | orchestrator ) (?-u:\b)
         | Your\ (?:task|job|role)\ is\ to\ | As\ an\ AI[\ ,] )"#
     );
+    #[rustfmt::skip]
     const ORDERS: &[&str] = &[
-        "you are a",
-        "you are the",
-        "the user",
-        "respond ",
-        "answer ",
-        "you must",
-        "you should",
-        "you will be",
-        "your task",
-        "your response",
-        "your goal",
-        "step by step",
-        "do not ",
-        "never ",
-        "always ",
-        "based on",
-        "the following",
-        "json",
-        "summar",
-        "be concise",
-        "assistant",
-        "extract ",
+        "you are a", "you are the", "the user", "respond ", "answer ", "you must", "you should",
+        "you will be", "your task", "your response", "your goal", "step by step", "do not ",
+        "never ", "always ", "based on", "the following", "json", "summar", "be concise",
+        "assistant", "extract ",
     ];
     if text.len() < 12 {
         return Tone::Other;

@@ -71,17 +71,17 @@ impl Volatile {
     /// What it is, and how often it changes.
     pub fn describe(self) -> (&'static str, &'static str) {
         match self {
-            Self::Clock => ("a clock", "changes each time the prompt is built"),
+            Self::Clock => ("a clock", "changes on every call"),
             Self::Date => ("the date", "changes every day"),
             Self::Month => ("the month or year", "changes once a month at most"),
             Self::Rendered => ("a written-out current time", "changes if a program wrote it"),
-            Self::Random => ("a random value or id", "changes each time the prompt is built"),
+            Self::Random => ("a random value", "changes on every call"),
             Self::Counter => ("a counter", "changes on every step"),
             Self::Session => ("a session id", "changes with every conversation"),
             Self::User => ("a per-user value", "differs for every user"),
             Self::Place => ("a folder or host name", "differs for every project and machine"),
             Self::State => ("live or retrieved text", "changes whenever it is fetched again"),
-            Self::Unordered => ("an unsorted collection", "can change its order on every run"),
+            Self::Unordered => ("an unsorted collection", "may change its order"),
         }
     }
 

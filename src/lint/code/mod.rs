@@ -8,11 +8,13 @@ mod flow;
 mod languages;
 mod library;
 mod lower;
-mod macros;
+mod methods;
+mod records;
 mod sinks;
 mod strings;
 mod tree;
 mod value;
+mod variables;
 
 pub use languages::Language;
 
@@ -26,19 +28,33 @@ const MAX_BYTES: usize = 2 << 20;
 
 pub fn check(page: &Page, language: &'static Language, clues: &Clues, declared: bool) -> Outcome {
     let mut outcome = Outcome::default();
-    let about_models = declared || cues::mentions_models(page.text);
+    // Rust keeps its tests at the end of the file, and they are often most of it.
+    let source = page
+        .text
+        .rsplit_once("\n#[cfg(test)]\nmod tests {")
+        .filter(|(_, tests)| {
+            tests.find("\n}").is_some_and(|end| tests[end + 2..].trim().is_empty())
+        })
+        .map_or(page.text, |(code, _)| code);
     let is_named = clues.stem.has(&["prompt", "prompts"]) || clues.is_under(&["prompts"]);
     let by_path = (declared || is_named).then_some(Claim { role: Role::Prompt, certain: declared });
-    if !(by_path.is_some() || cues::code_may_hold_prompt(page.text, about_models)) {
+    let is_worth_parsing = declared
+        || cues::names_system_prompt(source)
+        || ((is_named || cues::names_prompt_or_tools(source)) && cues::has_source(source));
+    if !is_worth_parsing {
         return outcome;
     }
-    if page.text.len() > MAX_BYTES {
+    if !declared && is_minified(source) {
+        return Outcome { minified: 1, ..outcome };
+    }
+    let about_models = declared || cues::mentions_models(source);
+    if source.len() > MAX_BYTES {
         outcome
             .caveats
             .push(format!("{} was not checked: it is source code over 2 MiB.", page.name));
         return outcome;
     }
-    let Some(program) = lower::parse(page.text, language) else { return outcome };
+    let Some(program) = lower::parse(source, language) else { return outcome };
     let text = placeholder::unescape(page.text);
     let sinks = sinks::Sinks::new(about_models, by_path);
     let (sinks, is_complete) = flow::run(&program, &text, language, sinks);
@@ -48,4 +64,12 @@ pub fn check(page: &Page, language: &'static Language, clues: &Clues, declared: 
     outcome.prompt_files = sinks.saw_prompt.into();
     outcome.findings = page.findings(sinks.exposures().map(|found| found.sighting(page)).collect());
     outcome
+}
+
+fn is_minified(source: &str) -> bool {
+    let lines = memchr::memchr_iter(b'\n', source.as_bytes()).count() + 1;
+    source.len() > 20_000
+        && source.len() / lines > 250
+        && source.contains(";")
+        && source.contains("){")
 }

@@ -40,9 +40,9 @@ impl Sinks {
 
     pub fn exposures(&self) -> impl Iterator<Item = &Exposure> {
         let stands = |((at, _), (exposure, is_placed)): &(&(usize, _), &(Exposure, bool))| {
-            (*is_placed || !self.in_turns.contains(at))
-                && !self.behind_history.contains(at)
-                && !(exposure.mark.guessed && self.resolved.contains(at))
+            let is_in_turn = !is_placed && self.in_turns.contains(at);
+let is_fixed = exposure.mark.guessed && self.resolved.contains(at);
+!(is_in_turn || is_fixed || self.behind_history.contains(at))
         };
         self.found.iter().filter(stands).map(|(_, (exposure, _))| exposure)
     }
@@ -165,7 +165,8 @@ impl Sinks {
 
     /// The named arguments of a call to `owner`, or the fields of a record of that type.
     pub fn fields(&mut self, owner: &str, values: &[Argument]) {
-        let has = |keys: &[&str]| values.iter().any(|(name, _)| Words::of(name).is(keys));
+        // Requests and tools have few fields, while a table of data may have any number.
+let has = |keys: &[&str]| values.iter().take(40).any(|(name, _)| Words::of(name).is(keys));
         for (name, value) in
             values.iter().filter(|(_, value)| value.changes() || value.text.fixed > 0)
         {
@@ -237,6 +238,9 @@ impl Sinks {
 
     /// A call whose name says what its arguments become: `SystemMessage(text)`, `.preamble(text)`.
     pub fn call<'a>(&mut self, path: &str, arguments: &[Argument<'a>]) -> Option<Value<'a>> {
+        if !arguments.iter().any(|(_, value)| value.composed || value.changes()) {
+            return None;
+        }
         let mut names = path
             .rsplit('.')
             .filter(|name| !["new", "from_template", "fromTemplate"].contains(name));

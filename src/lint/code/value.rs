@@ -73,6 +73,12 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The same as a set or a map that is named at `origin`.
+    pub fn without_order(self, origin: Range<usize>, prints_sorted: bool) -> Self {
+        let unordered = Self::changing(Volatile::Unordered, origin, false).unordered;
+        Self { unordered, prints_sorted, composed: false, ..self }
+    }
+
     /// The same with its present order made final.
     pub fn ordered(mut self) -> Self {
         if let Some(mark) = self.unordered.take().filter(|_| !self.prints_sorted) {
@@ -129,5 +135,13 @@ impl<'a> Value<'a> {
         for mark in self.text.marks.iter_mut().filter(|mark| mark.literal.is_none()) {
             mark.kind = mark.kind.map(|kind| if kind.is_time() { kind.min(grain) } else { kind });
         }
+    }
+}
+
+/// Makes `merged` stand for `value` too.
+pub fn merge_into<'a>(merged: &mut Option<Value<'a>>, value: Value<'a>) {
+    match merged {
+        Some(merged) => merged.merge(value),
+        None => *merged = Some(value),
     }
 }

@@ -99,7 +99,7 @@ pub fn inlined(text: &str) -> Vec<Sighting> {
             && index < 2;
         (!is_introduction && (chars > MAX_ENTRY_CHARS || count > MAX_ENTRY_LINES)).then(|| {
             let message = format!(
-                "an entry holds {} in {}, where a title and a hook would do",
+                "an entry holds {} in {}, not a title and a hook",
                 plural(body.chars().count() as u64, "character"),
                 plural(count as u64, "line")
             );

@@ -61,7 +61,7 @@ pub fn check(path: &Path, page: &Page, settings: &Settings) -> Outcome {
             !above.as_os_str().is_empty() && links.iter().any(|l| Path::new(&l.target) == above)
         });
         let is_mentioned = mentioned.contains(relative)
-            || mentioned.iter().any(|name| relative.file_name() == Some(name.as_os_str()))
+            || relative.file_name().is_some_and(|name| mentioned.contains(Path::new(name)))
             || page.text.contains(&format!("[[{}", files::name(&relative.with_extension(""))));
         if !is_mentioned && !in_listed_folder {
             let message = format!("{INDEX} never mentions `{}`", files::name(relative));

@@ -20,7 +20,10 @@ pub fn sections(
     caveats: &mut Vec<String>,
 ) -> Vec<Section> {
     let by_path = if declared { Some(Role::System) } else { role_by_path(clues) };
-    if by_path.is_none() && !cues::may_hold_prompt(page.text) {
+    if by_path.is_none()
+        && !cues::names_system_prompt(page.text)
+        && !cues::names_prompt_or_tools(page.text)
+    {
         return Vec::new();
     }
     let outline = Outline::parse(page.text, format);

@@ -8,28 +8,10 @@ use crate::lint::names::Words;
 use crate::lint::role::{Role, Tone, claim, tone};
 use crate::lint::sighting::lines;
 
+#[rustfmt::skip]
 pub const TEMPLATES: &[&str] = &[
-    "",
-    "txt",
-    "text",
-    "md",
-    "mdx",
-    "markdown",
-    "j2",
-    "jinja",
-    "jinja2",
-    "hbs",
-    "handlebars",
-    "mustache",
-    "liquid",
-    "tmpl",
-    "tpl",
-    "gotmpl",
-    "template",
-    "prompt",
-    "prompty",
-    "xml",
-    "poml",
+    "", "txt", "text", "md", "mdx", "markdown", "j2", "jinja", "jinja2", "hbs", "handlebars",
+    "mustache", "liquid", "tmpl", "tpl", "gotmpl", "template", "prompt", "prompty", "xml", "poml",
     "st",
 ];
 /// Agents load these as they are, so braces in them are for the model to fill.

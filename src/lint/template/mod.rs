@@ -38,13 +38,9 @@ pub fn check(page: &Page, clues: &Clues, declared: bool) -> Outcome {
 
 /// What a file's name and folder say that it is.
 fn role_by_path(clues: &Clues) -> Option<Role> {
+    #[rustfmt::skip]
     const FOLDERS: &[&str] = &[
-        "prompt",
-        "prompts",
-        ".prompts",
-        "prompt_templates",
-        "prompt-templates",
-        "system_prompts",
+        "prompt", "prompts", ".prompts", "prompt_templates", "prompt-templates", "system_prompts",
         "system-prompts",
     ];
     let name = &clues.stem;

@@ -1,11 +1,14 @@
 //! Reduces a syntax tree to a [`Program`], as its language's table directs.
 
+mod macros;
+mod statements;
+
 use tree_sitter::{Node, Parser};
 
 use super::languages::{Language, Shape};
-use super::tree::{Expr, Field, Function, Kind, Loop, Parameter, Program};
+use super::tree::{Expr, Field, Kind, Program};
 
-pub const MAX_DEPTH: usize = 400;
+const MAX_DEPTH: usize = 400;
 
 pub fn parse<'a>(text: &'a str, language: &'static Language) -> Option<Program<'a>> {
     let mut parser = Parser::new();
@@ -18,18 +21,18 @@ pub fn parse<'a>(text: &'a str, language: &'static Language) -> Option<Program<'
     Some(lowering.program)
 }
 
-pub struct Lowering<'a> {
-    pub text: &'a str,
-    pub language: &'static Language,
-    pub program: Program<'a>,
-    pub depth: usize,
+struct Lowering<'a> {
+    text: &'a str,
+    language: &'static Language,
+    program: Program<'a>,
+    depth: usize,
     owner: &'a str,
     /// What has been counted up since the innermost loop began.
     counted: Vec<&'a str>,
 }
 
 impl<'a> Lowering<'a> {
-    pub fn source(&self, node: Node) -> &'a str {
+    fn source(&self, node: Node) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
@@ -64,7 +67,7 @@ impl<'a> Lowering<'a> {
         child.map_or(Expr::nothing(parent.byte_range()), |child| self.expr(child))
     }
 
-    pub fn expr(&mut self, node: Node) -> Expr<'a> {
+    fn expr(&mut self, node: Node) -> Expr<'a> {
         if self.depth >= MAX_DEPTH {
             self.program.is_cut = true;
             return Expr::nothing(node.byte_range());
@@ -161,7 +164,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The quotes are the children without a name, or whose kind says so.
-    pub fn string(&mut self, node: Node) -> Expr<'a> {
+    fn string(&mut self, node: Node) -> Expr<'a> {
         let last = node.child(node.child_count().saturating_sub(1));
         let content = node.named_child(0).filter(|_| node.kind() == "raw_string_literal");
         let start = node.child(0).map_or(node.start_byte(), |quote| quote.end_byte());
@@ -255,147 +258,5 @@ impl<'a> Lowering<'a> {
             Kind::Assign { target, value, .. } => Field { name: target.last_name(), value: *value },
             _ => Field::unnamed(Expr::new(member.span.clone(), Kind::Effect(Box::new(member)))),
         }
-    }
-
-    fn branches(&mut self, node: Node, condition: Option<Node>) -> Kind<'a> {
-        let test = self.optional(condition, node);
-        let others = self.parts(node).into_iter().filter(|child| Some(*child) != condition);
-        let branches = others.map(|child| self.expr(child)).collect();
-        Kind::Block(vec![test, Expr::new(node.byte_range(), Kind::Either(branches))])
-    }
-
-    fn assignment(&mut self, node: Node, target: &str, value: &str) -> Kind<'a> {
-        let (target, operator) = (self.child(node, target), self.source_of(node, "operator"));
-        if operator == "+=" && self.source_of(node, value) == "1" {
-            return self.count(target.last_name());
-        }
-        let value = self.child(node, value);
-        if let Kind::Function(index) = value.kind {
-            self.program.functions[index].name = target.last_name();
-        }
-        let value = self.typed(value, self.source_of(node, "type"));
-        Kind::Assign {
-            target: Box::new(target),
-            value: Box::new(value),
-            append: operator.len() > 1 && operator != ":=",
-        }
-    }
-
-    fn count(&mut self, name: &'a str) -> Kind<'a> {
-        self.program.counters.insert(name);
-        self.counted.push(name);
-        Kind::Constant
-    }
-
-    fn is_unordered(&self, mut name: &str) -> bool {
-        let wrappers =
-            ["&", "mut ", "Arc<", "Mutex<", "RwLock<", "Optional[", "std::", "collections::"];
-        while let Some(inner) = wrappers.iter().find_map(|wrapper| name.strip_prefix(wrapper)) {
-            name = inner;
-        }
-        self.language.unordered_types.iter().any(|start| name.starts_with(start))
-    }
-
-    /// `value` as a value of the named type, which may take its order away or give it one.
-    fn typed(&self, value: Expr<'a>, name: &str) -> Expr<'a> {
-        let span = value.span.clone();
-        if self.is_unordered(name) {
-            Expr::new(span, Kind::Unordered(Box::new(value)))
-        } else if name.contains("BTree") {
-            let sorted = Expr::new(span.clone(), Kind::Name("sorted"));
-            Expr::new(span, Kind::Call(Box::new(sorted), vec![Field::unnamed(value)]))
-        } else {
-            value
-        }
-    }
-
-    fn repetition(&mut self, node: Node, item: &str, over: &str) -> Kind<'a> {
-        let parts = self.parts(node);
-        let is_clause = |part: &Node| {
-            part.kind().ends_with("_clause") && part.child_by_field_name(over).is_some()
-        };
-        let clause = parts.iter().copied().find(is_clause).unwrap_or(node);
-        let (pattern, collection) =
-            (clause.child_by_field_name(item), clause.child_by_field_name(over));
-        let items = pattern.map(|pattern| self.names(pattern)).unwrap_or_default();
-        let outer = std::mem::take(&mut self.counted);
-        let over = self.optional(collection, node);
-        let last = node.child_by_field_name("body");
-        let steps = parts
-            .into_iter()
-            .filter(|&part| ![pattern, collection, last, Some(clause)].contains(&Some(part)));
-        let steps = steps.chain(last).map(|step| self.expr(step)).collect();
-        let mut counters = std::mem::replace(&mut self.counted, outer);
-        let range = collection.map_or("", |collection| self.source(collection));
-        if ["range(", "0..", "1..", "itertools.count("].iter().any(|start| range.starts_with(start))
-        {
-            counters.extend(&items);
-        }
-        let body = Expr::new(node.byte_range(), Kind::Block(steps));
-        let repetition = Kind::Loop(Box::new(Loop { items, counters, over, body }));
-        match node.kind().starts_with("set") {
-            true => Kind::Unordered(Box::new(Expr::new(node.byte_range(), repetition))),
-            false => repetition,
-        }
-    }
-
-    /// The names that a pattern binds.
-    fn names(&self, pattern: Node) -> Vec<&'a str> {
-        let (mut names, mut pending) = (Vec::new(), vec![pattern]);
-        while let Some(node) = pending.pop() {
-            if matches!(self.language.shape(node), Shape::Name | Shape::Shorthand) {
-                names.push(self.source(node));
-            }
-            let others = ["type", "value", "right"].map(|field| node.child_by_field_name(field));
-            pending.extend(
-                self.parts(node).into_iter().rev().filter(|part| !others.contains(&Some(*part))),
-            );
-        }
-        names
-    }
-
-    fn function(&mut self, node: Node) -> Kind<'a> {
-        let name = self.source_of(node, "name");
-        if name.starts_with("test_") {
-            return Kind::Constant;
-        }
-        let listed = node.child_by_field_name("parameters").map(|list| self.parts(list));
-        let mut parameters = Vec::new();
-        for parameter in listed.into_iter().flatten().chain(node.child_by_field_name("parameter")) {
-            let names = self.names(parameter);
-            let is_pattern = self.source(parameter).starts_with('{');
-            let is_unordered = self.is_unordered(self.source_of(parameter, "type"));
-            // Go lets several parameters share one type.
-            let groups = names.chunks(if is_pattern { usize::MAX } else { 1 });
-            let own = groups.filter(|names| !matches!(names, ["self" | "cls"]));
-            let default =
-                ["value", "right"].iter().find_map(|field| parameter.child_by_field_name(field));
-            let mut default = default.map(|default| self.expr(default));
-            parameters.extend(own.map(|names| Parameter {
-                names: names.to_vec(),
-                is_pattern,
-                is_unordered,
-                default: default.take(),
-            }));
-        }
-        let receiver = self.source_of(node, "receiver").trim_matches(['(', ')']).split_once(' ');
-        let (receiver, owner) = receiver
-            .map_or(("", self.owner), |(name, owner)| (name, owner.trim_start_matches('*')));
-        let mut body = self.child(node, "body");
-        let is_block =
-            node.child_by_field_name("body").is_some_and(|body| body.kind().ends_with("block"));
-        if is_block && !self.language.returns_tail {
-            body = Expr::new(body.span.clone(), Kind::Effect(Box::new(body)));
-        }
-        self.program.functions.push(Function {
-            name,
-            decorator: "",
-            owner,
-            receiver,
-            parameters,
-            body,
-            span: node.byte_range(),
-        });
-        Kind::Function(self.program.functions.len() - 1)
     }
 }

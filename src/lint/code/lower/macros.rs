@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::languages::Shape;
-use super::lower::{Lowering, MAX_DEPTH};
-use super::tree::{Expr, Field, Kind};
+use super::{Lowering, MAX_DEPTH};
+use crate::lint::code::languages::Shape;
+use crate::lint::code::tree::{Expr, Field, Kind};
 
 impl<'a> Lowering<'a> {
     /// `name!(a, b = c)` becomes the call `name(a, b = c)`.

@@ -1,0 +1,113 @@
+//! Gives lists and records their values, and recognises the messages among them.
+
+use super::flow::Flow;
+use super::strings::Argument;
+use super::tree::{Expr, Field, Kind};
+use super::value::{Messages, Value};
+use crate::lint::names::Words;
+use crate::lint::role::Role;
+
+impl<'a> Flow<'a> {
+    pub fn list(&mut self, elements: &'a [Expr<'a>]) -> Value<'a> {
+        if let [speaker, content] = elements
+            && let Some(role) = self.speaker("", speaker)
+        {
+            let content = self.eval(content);
+            return self.sinks.message(role, content);
+        }
+        let values = elements.iter().map(|element| self.eval(element)).collect::<Vec<_>>();
+        self.sequence(values)
+    }
+
+    pub fn sequence(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> Value<'a> {
+        let mut list = Value::constant();
+        values.into_iter().for_each(|value| self.extend(&mut list, value));
+        list
+    }
+
+    pub fn arguments(&mut self, fields: &'a [Field<'a>]) -> Vec<Argument<'a>> {
+        fields.iter().map(|field| (field.name, self.eval(&field.value))).collect()
+    }
+
+    pub fn record(&mut self, name: &'a str, fields: &'a [Field<'a>]) -> Value<'a> {
+        let values = self.arguments(fields);
+        let is_list = !fields.is_empty() && fields.iter().all(|field| field.name.is_empty());
+        if is_list
+            && (name.starts_with('[') || values.iter().all(|(_, value)| value.fields.is_none()))
+        {
+            return self.sequence(values.into_iter().map(|(_, value)| value));
+        }
+        for (field, value) in
+            values.iter().filter(|(field, _)| !name.is_empty() && !field.is_empty())
+        {
+            if value.changes() || value.text.fixed > 0 {
+                self.store(name, field, value.clone());
+            }
+        }
+        self.construct(name, fields, &values).unwrap_or_else(|| object(&values))
+    }
+
+    /// Shows the named values to the sinks, and gives the message that they make up, if they do.
+    pub fn construct(
+        &mut self,
+        name: &str,
+        fields: &'a [Field<'a>],
+        values: &[Argument<'a>],
+    ) -> Option<Value<'a>> {
+        self.sinks.fields(name, values);
+        let (index, role) = fields
+            .iter()
+            .enumerate()
+            .find_map(|(index, field)| Some((index, self.speaker(field.name, &field.value)?)))?;
+        Some(match values.get(index + 1) {
+            // Some agents report to the model in `Message("system", text)`, so its place decides.
+            Some(("", content)) if fields[index].name.is_empty() && role == Role::System => {
+                Value { messages: Messages::System, ..content.clone().ordered() }
+            }
+            Some(("", content)) if fields[index].name.is_empty() => {
+                self.sinks.message(role, content.clone())
+            }
+            _ => self.sinks.message(role, object(values)),
+        })
+    }
+
+    /// The role that `"system"`, `Role.SYSTEM` or `role: Role::System.into()` names.
+    fn speaker(&self, key: &str, expr: &Expr) -> Option<Role> {
+        let source = Some(&self.text[expr.span.clone()]).filter(|source| source.len() < 60)?;
+        let is_role = key.eq_ignore_ascii_case("role");
+        if !is_role
+            && (!key.is_empty()
+                || !(matches!(expr.kind, Kind::Text)
+                    || source.contains("Role")
+                    || source.contains("MessageType")))
+        {
+            return None;
+        }
+        match expr.kind {
+            Kind::Text => {
+                Role::of_speaker(source).filter(|_| is_role || !["model", "tool"].contains(&source))
+            }
+            _ => Role::of_speaker(
+                Words::of(source)
+                    .without(&["to", "string", "into", "owned", "value", "as", "const"])
+                    .iter()
+                    .next_back()?,
+            ),
+        }
+    }
+}
+
+/// A record of the named values, and of the fields of those that are spread into it.
+pub fn object<'a>(values: &[Argument<'a>]) -> Value<'a> {
+    let mut record = Value { fields: Some(Default::default()), ..Value::constant() };
+    for (name, value) in values {
+        match (&value.fields, name.is_empty()) {
+            (Some(spread), true) => {
+                spread.iter().for_each(|(name, value)| record.set_field(name, value.clone()))
+            }
+            (None, true) => {}
+            _ => record.set_field(name, value.clone()),
+        }
+    }
+    record
+}
