@@ -50,6 +50,12 @@ impl Draft {
         Self { marks: vec![mark], ..Self::default() }
     }
 
+    /// The same as the content of the string at `literal`.
+    pub fn quoted(mut self, literal: Range<usize>) -> Self {
+        self.marks.iter_mut().for_each(|mark| mark.literal = Some(literal.clone()));
+        self
+    }
+
     pub fn append(&mut self, next: Self) {
         self.pad(next.fixed);
         self.behind_input = self.behind_input.or(next.behind_input);

@@ -136,7 +136,7 @@ pub fn draft(text: &str, range: Range<usize>) -> Draft {
                 slot: Some(origin.clone()),
                 origin,
                 at: tag.whole.clone(),
-                literal: Some(range.clone()),
+                literal: None,
                 after: 0,
             });
             value.behind_input = guess::is_input(&tag.inner[name]).then_some(0);

@@ -108,7 +108,7 @@ impl<'a> Flow<'a> {
 
     pub fn eval(&mut self, expr: &'a Expr<'a>) -> Value<'a> {
         let Some(fuel) = self.fuel.checked_sub(1) else { return Value::default() };
-self.fuel = fuel;
+        self.fuel = fuel;
         match &expr.kind {
             Kind::Constant => Value::constant(),
             Kind::Text => self.literal(expr.span.clone()),

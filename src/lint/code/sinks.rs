@@ -41,8 +41,8 @@ impl Sinks {
     pub fn exposures(&self) -> impl Iterator<Item = &Exposure> {
         let stands = |((at, _), (exposure, is_placed)): &(&(usize, _), &(Exposure, bool))| {
             let is_in_turn = !is_placed && self.in_turns.contains(at);
-let is_fixed = exposure.mark.guessed && self.resolved.contains(at);
-!(is_in_turn || is_fixed || self.behind_history.contains(at))
+            let is_fixed = exposure.mark.guessed && self.resolved.contains(at);
+            !(is_in_turn || is_fixed || self.behind_history.contains(at))
         };
         self.found.iter().filter(stands).map(|(_, (exposure, _))| exposure)
     }
@@ -166,7 +166,7 @@ let is_fixed = exposure.mark.guessed && self.resolved.contains(at);
     /// The named arguments of a call to `owner`, or the fields of a record of that type.
     pub fn fields(&mut self, owner: &str, values: &[Argument]) {
         // Requests and tools have few fields, while a table of data may have any number.
-let has = |keys: &[&str]| values.iter().take(40).any(|(name, _)| Words::of(name).is(keys));
+        let has = |keys: &[&str]| values.iter().take(40).any(|(name, _)| Words::of(name).is(keys));
         for (name, value) in
             values.iter().filter(|(_, value)| value.changes() || value.text.fixed > 0)
         {

@@ -17,7 +17,7 @@ pub type Argument<'a> = (&'a str, Value<'a>);
 
 impl<'a> Flow<'a> {
     pub fn literal(&self, span: Range<usize>) -> Value<'a> {
-        let text = placeholder::draft(self.text, span.clone());
+        let text = placeholder::draft(self.text, span.clone()).quoted(span.clone());
         Value { text, literal: Some(span), composed: true, ..Value::constant() }
     }
 

@@ -58,7 +58,12 @@ pub fn sections(
             _ if tone == Tone::Persona && !is_described => Role::Prompt,
             _ => continue,
         };
-        let next = section(&text, range, role);
+        // From the key's line on, since that is where a comment can stand.
+        let key = text[..range.start].trim_end().len().saturating_sub(1);
+        let literal = if node.key.is_empty() { range.start } else { key }
+            ..range.start + string.trim_end().len();
+        let mut next = section(&text, range, role);
+        next.draft = next.draft.quoted(literal);
         // A list of strings is how JSON spells a text of several lines.
         let list = node.parent.filter(|_| node.key.is_empty());
         match sections.last_mut() {

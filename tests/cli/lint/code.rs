@@ -18,10 +18,15 @@ fn is_quiet_on_look_alikes() {
 fn judges_the_common_forms() {
     let cases = include_str!("../../../fixtures/lint/forms.cases").split("\n=== ").skip(1);
     let cases: Vec<_> = cases.map(|case| case.split_once('\n').unwrap()).collect();
-    let files: Vec<_> = cases.iter().map(|(head, code)| (head.split(' ').next().unwrap(), code)).collect();
+    let files: Vec<_> =
+        cases.iter().map(|(head, code)| (head.split(' ').next().unwrap(), code)).collect();
     let found = Project::with(&files).lint(&["."]);
     for ((head, _), (name, _)) in cases.iter().zip(files) {
-        let has = |severity: &&str| found.iter().any(|line| line.starts_with(&format!("{name}:")) && line.contains(severity));
+        let has = |severity: &&str| {
+            found
+                .iter()
+                .any(|line| line.starts_with(&format!("{name}:")) && line.contains(severity))
+        };
         let worst = ["error", "warning", "note"].into_iter().find(has).unwrap_or("none");
         assert_eq!(format!("{name} {worst}"), *head);
     }

@@ -48,7 +48,10 @@ fn no_prompt_at_all_is_a_pass() {
 
 #[test]
 fn a_syntax_error_is_not_passed_off_as_clean() {
-    let project = Project::with(&[("agent.yaml", "model: gpt-5\nname: [a\nsystem_prompt: It is {{ now }}\n")]);
+    let project = Project::with(&[(
+        "agent.yaml",
+        "model: gpt-5\nname: [a\nsystem_prompt: It is {{ now }}\n",
+    )]);
     let caveats = project.json(&["lint", "."])["caveats"].to_string();
     assert!(caveats.contains("agent.yaml:3 has a syntax error"), "{caveats}");
 }

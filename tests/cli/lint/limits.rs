@@ -10,7 +10,8 @@ use super::Project;
 
 #[test]
 fn deep_nesting_is_reported_and_the_rest_is_checked() {
-    let code = format!("x = {}{}\nSYSTEM_PROMPT = f'{{now()}}'\n", "[".repeat(5000), "]".repeat(5000));
+    let code =
+        format!("x = {}{}\nSYSTEM_PROMPT = f'{{now()}}'\n", "[".repeat(5000), "]".repeat(5000));
     let report = Project::with(&[("a.py", code)]).json(&["lint", "a.py"]);
     assert_eq!(report["findings"][0]["rule"], "timestamp-in-prefix");
     assert!(report["caveats"][0].as_str().unwrap().contains("a.py nests too deeply"));
@@ -19,8 +20,12 @@ fn deep_nesting_is_reported_and_the_rest_is_checked() {
 #[test]
 fn calls_that_double_at_each_level_still_finish() {
     let levels = (0..50).map(|n| format!("def f{n}(x): return f{0}(x) + f{0}(x)\n", n + 1));
-    let code = levels.collect::<String>() + "def f50(x): return f'It is {x}'\nSYSTEM_PROMPT = f0(now())\n";
-    assert_eq!(Project::with(&[("a.py", code)]).lint(&["."]), ["a.py:51 error timestamp-in-prefix"]);
+    let code =
+        levels.collect::<String>() + "def f50(x): return f'It is {x}'\nSYSTEM_PROMPT = f0(now())\n";
+    assert_eq!(
+        Project::with(&[("a.py", code)]).lint(&["."]),
+        ["a.py:51 error timestamp-in-prefix"]
+    );
 }
 
 #[test]
@@ -33,10 +38,14 @@ fn oversized_source_is_named() {
 fn fixtures() -> Vec<(String, String)> {
     let folders = ["volatile", "harmless", "templates", "memory/untidy"];
     let entries = folders.iter().flat_map(|f| fs::read_dir(format!("fixtures/lint/{f}")).unwrap());
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|p| p.is_file()).collect();
+    let mut paths: Vec<_> =
+        entries.map(|entry| entry.unwrap().path()).filter(|p| p.is_file()).collect();
     paths.sort();
     let read = |path: &std::path::PathBuf| {
-        (path.file_name().unwrap().to_string_lossy().into_owned(), fs::read_to_string(path).unwrap())
+        (
+            path.file_name().unwrap().to_string_lossy().into_owned(),
+            fs::read_to_string(path).unwrap(),
+        )
     };
     paths.iter().map(read).collect()
 }

@@ -16,14 +16,16 @@ fn explains_what_is_wrong_with_an_untidy_one() {
 
 #[test]
 fn a_new_memory_is_checked_against_its_index() {
-    let project = Project::with(&[("memory/MEMORY.md", "# Memory\n"), ("memory/new.md", "Tabs.\n")]);
+    let project =
+        Project::with(&[("memory/MEMORY.md", "# Memory\n"), ("memory/new.md", "Tabs.\n")]);
     assert_eq!(project.lint(&["memory/new.md"]), ["memory/new.md:1 warning memory-file-unindexed"]);
 }
 
 #[test]
 fn the_limits_are_exact_and_can_be_configured() {
     let lint = |index: String, configuration: &str| {
-        Project::with(&[("MEMORY.md", index.as_str()), ("ctxlint.toml", configuration)]).lint(&["MEMORY.md"])
+        Project::with(&[("MEMORY.md", index.as_str()), ("ctxlint.toml", configuration)])
+            .lint(&["MEMORY.md"])
     };
     let cut_at = |line: usize| [format!("MEMORY.md:{line} error memory-index-too-long")];
     assert_eq!(lint("- Tabs\n".repeat(200), ""), [""; 0]);
@@ -36,7 +38,8 @@ fn the_limits_are_exact_and_can_be_configured() {
 #[test]
 fn names_the_entries_that_are_cut() {
     let index = "- Tabs\n".repeat(200) + "- [Deploys](deploys.md): how to ship\n";
-    let output = Project::with(&[("MEMORY.md", index.as_str()), ("deploys.md", "")]).run(&["lint", "."]);
+    let output =
+        Project::with(&[("MEMORY.md", index.as_str()), ("deploys.md", "")]).run(&["lint", "."]);
     insta::assert_snapshot!(String::from_utf8(output.stdout).unwrap());
 }
 
@@ -45,11 +48,15 @@ fn links_may_be_spelled_in_any_usual_way() {
     let index = "- [A](./a.md#top)\n- [B](b%20b.md \"B\")\n- [C](<c c.md>)\n- `d.md`: D\n- [[e]]\n\
                  - [Site](https://example.com/x.md)\n- Write `[Title](file.md)`\n";
     let files = ["a.md", "b b.md", "c c.md", "d.md", "e.md"].map(|name| (name, ""));
-    assert_eq!(Project::with(&[&files[..], &[("MEMORY.md", index)]].concat()).lint(&["."]), [""; 0]);
+    assert_eq!(
+        Project::with(&[&files[..], &[("MEMORY.md", index)]].concat()).lint(&["."]),
+        [""; 0]
+    );
 }
 
 #[test]
 fn a_projects_own_documents_are_no_memories() {
-    let project = Project::with(&[("MEMORY.md", "- Tabs\n"), ("package.json", "{}"), ("guide.md", "")]);
+    let project =
+        Project::with(&[("MEMORY.md", "- Tabs\n"), ("package.json", "{}"), ("guide.md", "")]);
     assert_eq!(project.lint(&["."]), [""; 0]);
 }

@@ -19,7 +19,10 @@ fn a_file_is_a_prompt_only_on_evidence() {
 
 #[test]
 fn the_configuration_names_prompts() {
-    let project = Project::with(&[("ctxlint.toml", "[lint]\nprompts = ['texts/*.in']"), ("texts/a.in", "{{ now }}")]);
+    let project = Project::with(&[
+        ("ctxlint.toml", "[lint]\nprompts = ['texts/*.in']"),
+        ("texts/a.in", "{{ now }}"),
+    ]);
     assert_eq!(project.lint(&["."]), ["texts/a.in:1 error timestamp-in-prefix"]);
 }
 
@@ -37,7 +40,20 @@ fn counts_only_the_text_that_follows() {
 #[test]
 fn a_comment_above_silences_a_placeholder() {
     let template = "{# ctxlint: ignore[timestamp-in-prefix] #}\n{{ now }}\n{{ now }}\n";
-    assert_eq!(Project::with(&[("system.j2", template)]).lint(&["."]), ["system.j2:3 error timestamp-in-prefix"]);
+    assert_eq!(
+        Project::with(&[("system.j2", template)]).lint(&["."]),
+        ["system.j2:3 error timestamp-in-prefix"]
+    );
+}
+
+#[test]
+fn a_comment_above_a_key_silences_its_text() {
+    let yaml =
+        "# ctxlint: ignore\nsystem_prompt: |\n  Hello.\n  {{ now }}\nsys_prompt: |\n  {{ now }}\n";
+    assert_eq!(
+        Project::with(&[("a.yaml", yaml)]).lint(&["."]),
+        ["a.yaml:6 error timestamp-in-prefix"]
+    );
 }
 
 #[test]
