@@ -126,9 +126,16 @@ fn surroundings(full: &Words, name: &Words) -> Option<Volatile> {
 pub fn from_label(before: &str) -> Option<Volatile> {
     let line = &before[before.ceil_char_boundary(before.len().saturating_sub(60))..];
     let line = line.rsplit('\n').next()?;
-    let label = line.trim_end_matches([' ', ':', '*', '`', '"', '\'', '=', '>']);
+    let label = line.trim_end_matches([' ', ':', '：', '*', '`', '"', '\'', '=', '>']);
     if !label.ends_with(char::is_alphabetic) {
         return None;
+    }
+    if let Some(kind) =
+        [("当前时间", Volatile::Clock), ("当前日期", Volatile::Date), ("今天是", Volatile::Date)]
+            .into_iter()
+            .find_map(|(end, kind)| label.ends_with(end).then_some(kind))
+    {
+        return Some(kind);
     }
     let words = Words::of(label);
     let announces = line[label.len()..].contains([':', '=', '>']) || words.ends_with(&["is"]);

@@ -131,7 +131,10 @@ pub fn draft(text: &str, range: Range<usize>) -> Draft {
             let label = guess::from_label(before);
             let origin = tag.inner_start + name.start..tag.inner_start + name.end;
             let mut value = Draft::of_mark(Mark {
-                kind: kind.or(label.filter(|_| !scope.is_item(&tag.inner[name.clone()]))),
+                // `/traces/{trace_id}` documents a route.
+                kind: kind
+                    .filter(|_| tag.syntax != Syntax::Single || !before.ends_with('/'))
+                    .or(label.filter(|_| !scope.is_item(&tag.inner[name.clone()]))),
                 guessed: true,
                 slot: Some(origin.clone()),
                 origin,
@@ -151,9 +154,7 @@ pub fn draft(text: &str, range: Range<usize>) -> Draft {
 fn fixed(text: &str, range: Range<usize>) -> Draft {
     let mut draft = Draft::default();
     for (at, line) in lines(&text[range.clone()]).filter(|(_, line)| !line.trim().is_empty()) {
-        let digit = line
-            .find(|c: char| c.is_ascii_digit())
-            .filter(|_| line.contains("20") || line.contains(':'));
+        let digit = line.find(|c: char| c.is_ascii_digit()).filter(|&at| is_time(&line[at..]));
         let label = digit.and_then(|digit| {
             let end = line[..digit]
                 .rfind(": ")
@@ -176,6 +177,14 @@ fn fixed(text: &str, range: Range<usize>) -> Draft {
         draft.pad(weigh(line.trim_start()));
     }
     draft
+}
+
+/// Whether `text` has a year of this century or a time of day.
+fn is_time(text: &str) -> bool {
+    let digit = u8::is_ascii_digit;
+    text.as_bytes()
+        .windows(4)
+        .any(|four| matches!(four, [b'2', b'0', a, b] | [a, b':', b, _] if digit(a) && digit(b)))
 }
 
 /// What the template's own statements have set up so far.

@@ -130,16 +130,22 @@ pub fn tone(text: &str) -> Tone {
         "never ", "always ", "based on", "the following", "json", "summar", "be concise",
         "assistant", "extract ",
     ];
+    /// What a web page or a letter tells its reader that they are.
+    #[rustfmt::skip]
+    const PEOPLE: &[&str] = &[
+        "admin", "member", "valued", "customer", "winner", "subscriber", "user", "few", "step",
+        "guest", "new ", "registered", "verified",
+    ];
     if text.len() < 12 {
         return Tone::Other;
     }
     let lower = text[..text.floor_char_boundary(4000)].to_ascii_lowercase();
     let may_have_persona =
         ["you are", "you're", "act as", "your ", "as an"].iter().any(|w| lower.contains(w));
-    let orders = ORDERS.iter().filter(|order| lower.contains(*order)).take(3).count();
-    let opens_with_persona =
-        lower.trim_start_matches(['f', '"', '`', '\\', ' ', '\n']).starts_with("you are a");
-    if (opens_with_persona && orders == 3)
+    let orders = ORDERS.iter().filter(|order| lower.contains(*order)).take(2).count();
+    let opening = lower.trim_start_matches(['f', '"', '`', '\\', ' ', '\n']);
+    let part = ["you are a ", "you are an "].iter().find_map(|start| opening.strip_prefix(start));
+    if part.is_some_and(|part| !PEOPLE.iter().any(|word| part.starts_with(word)))
         || (may_have_persona && PERSONA.is_match(&text[..lower.len()]))
         || lower.contains("你是一")
     {

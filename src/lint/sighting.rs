@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::model::{Evidence, Finding, Location, Occurrence, Rule, Severity, Snippet};
 
-const SHOWN: usize = 5;
+const SHOWN: usize = 20;
 
 pub struct Sighting {
     pub rule: &'static Rule,
@@ -86,8 +86,12 @@ impl<'a> Page<'a> {
                 let occurrences = std::mem::take(&mut finding.occurrences);
                 *finding = Finding { count: finding.count, occurrences, ..self.finding(&sighting) };
             }
+            let at = self.location(spot.start);
+            if finding.count > 0 && finding.last.0 == at {
+                continue;
+            }
             finding.count += 1;
-            finding.last.0 = self.location(spot.start);
+            finding.last.0 = at;
             if finding.occurrences.len() < SHOWN {
                 finding.occurrences.push(self.occurrence(spot));
             }

@@ -26,7 +26,18 @@ impl<'a> Flow<'a> {
     }
 
     pub fn arguments(&mut self, fields: &'a [Field<'a>]) -> Vec<Argument<'a>> {
-        fields.iter().map(|field| (field.name, self.eval(&field.value))).collect()
+        let argument = |field: &'a Field<'a>| {
+            let mut value = self.eval(&field.value);
+            // Should the template be in another file, this is the nearest place to it.
+            let bare = value
+                .text
+                .marks
+                .iter_mut()
+                .filter(|mark| mark.literal.is_none() && !field.name.is_empty());
+            bare.for_each(|mark| mark.at = field.value.span.clone());
+            (field.name, value)
+        };
+        fields.iter().map(argument).collect()
     }
 
     pub fn record(&mut self, name: &'a str, fields: &'a [Field<'a>]) -> Value<'a> {

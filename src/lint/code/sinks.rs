@@ -80,10 +80,14 @@ impl Sinks {
             );
         }
         self.saw_prompt |= draft.fixed > 0 || !draft.marks.is_empty();
-        // A one-shot prompt is there to carry data, so only times and ids count in it.
-        for new in
-            draft.exposed(role).filter(|new| role != Role::Prompt || new.kind >= Volatile::Date)
-        {
+        let counts = |new: &Exposure| match role {
+            // A one-shot prompt is there to carry data, so only times and ids count in it.
+            Role::Prompt => new.kind >= Volatile::Date,
+            // Tools describe formats, so braces that nothing here fills are for the model to read.
+            Role::Tools => new.mark.slot.is_none(),
+            _ => true,
+        };
+        for new in draft.exposed(role).filter(counts) {
             let key = (new.mark.at.start, new.kind.rule().id);
             let (old, was_placed) =
                 self.found.entry(key).or_insert_with(|| (new.clone(), is_placed));

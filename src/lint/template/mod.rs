@@ -45,6 +45,9 @@ fn role_by_path(clues: &Clues) -> Option<Role> {
     ];
     let name = &clues.stem;
     let is_prompt = clues.is_under(FOLDERS)
+        || (clues.extension == "md"
+            && clues.is_under(&["templates"])
+            && clues.is_under(&["agent", "agents"]))
         || name.has(&["prompt", "prompts", "skprompt", "systemprompt"])
         || ["prompt", "prompty"].contains(&clues.extension.as_str())
         || name.without(&["md", "txt"]).is(&["system", "system message", "system instructions"]);
