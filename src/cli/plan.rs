@@ -1,10 +1,145 @@
 //! `ctxlint plan`.
 
+use anyhow::ensure;
+use clap::value_parser;
+use ctxlint::catalog::{Catalog, Price};
+use ctxlint::costs::{Loop, Memory};
+use ctxlint::model::Billing;
+use ctxlint::replay::{Restarts, Source};
+use jiff::SignedDuration;
+
 use super::Status;
+use super::report::ConfigArgs;
+use super::scenarios::{MOST_TOKENS, OutputArgs, ScenarioArgs, priced_model, some_tokens, tokens};
+
+const MOST_STEPS: i64 = 1_000_000;
+const LONGEST_PAUSE: f64 = 7.0 * 86_400.0;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The model that runs the loop
+    #[arg(long, default_value = "claude-sonnet-4-6")]
+    model: String,
+    /// Calls in one run
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_STEPS), default_value_t = 30)]
+    steps: u32,
+    /// What each step adds: call n sends n times this, earlier replies included
+    #[arg(long, value_name = "TOKENS", value_parser = some_tokens, default_value_t = 2000)]
+    step_tokens: u32,
+    /// Each call's output; the rest of a step counts as tool results [default: a tenth of a step]
+    #[arg(long, value_name = "TOKENS", value_parser = tokens)]
+    output_tokens: Option<u32>,
+    /// Tools and system prompt, sent ahead of every step
+    #[arg(long, value_name = "TOKENS", value_parser = tokens, default_value_t = 0)]
+    prefix_tokens: u32,
+    /// The time from one call to the next, such as 90s or 7m [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    pause: Option<f64>,
+    /// Pause only after every Nth step; the others take 10 seconds
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), default_value_t = 1, requires = "pause")]
+    pause_every: u32,
+    /// Also show what a month costs at this many runs a day
+    #[arg(long, value_name = "N", value_parser = runs)]
+    runs_per_day: Option<f64>,
+    /// Dollars per million tokens, for a model that the catalog lacks
+    #[arg(long, value_name = "IN,OUT")]
+    price: Option<Price>,
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    memory: MemoryArgs,
+    #[command(flatten)]
+    scenarios: ScenarioArgs,
+    #[command(flatten)]
+    restarts: RestartArgs,
+}
 
-pub fn run(_: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("not built yet")
+#[derive(clap::Args)]
+#[command(next_help_heading = "Memory")]
+struct MemoryArgs {
+    /// Compare loading this many memories whole with loading an index of them
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_STEPS))]
+    memory_entries: Option<u32>,
+    /// The size of one memory
+    #[arg(long, value_name = "TOKENS", value_parser = some_tokens, default_value_t = 500, requires = "memory_entries")]
+    memory_entry_tokens: u32,
+    /// Memories that one run reads through the index
+    #[arg(long, value_name = "N", default_value_t = 3, requires = "memory_entries")]
+    memory_reads: u32,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Notes and sub-agents")]
+struct RestartArgs {
+    /// Steps between restarts from notes
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), default_value_t = 25)]
+    notes_every: u32,
+    /// The size of the notes
+    #[arg(long, value_name = "TOKENS", value_parser = tokens, default_value_t = 2000)]
+    notes_tokens: u32,
+    /// Steps that each sub-agent takes
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), default_value_t = 10)]
+    sub_agent_steps: u32,
+    /// The size of a sub-agent's brief
+    #[arg(long, value_name = "TOKENS", value_parser = tokens, default_value_t = 500)]
+    brief_tokens: u32,
+    /// The size of the report that it hands back
+    #[arg(long, value_name = "TOKENS", value_parser = tokens, default_value_t = 1500)]
+    handback_tokens: u32,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let catalog = Catalog::new(args.config.load()?.overrides(args.price));
+    let model = priced_model(&catalog, &args.model)?;
+    let shape = args.shape();
+    ensure!(
+        shape.largest_prompt() <= MOST_TOKENS.into(),
+        "the last prompt would pass the limit of a billion tokens: plan fewer or smaller steps"
+    );
+    let RestartArgs { notes_every, notes_tokens, sub_agent_steps, brief_tokens, handback_tokens } =
+        args.restarts;
+    let restarts =
+        Restarts { notes_every, notes_tokens, sub_agent_steps, brief_tokens, handback_tokens };
+    let settings = args.scenarios.settings(Source::Plan(restarts), &catalog, Some(&model))?;
+
+    let mut costs = shape.costs(&model, &settings, args.output.curves(&[]));
+    if catalog.model(&args.model, Billing::default()).uses_fallback() {
+        costs.caveats.extend(args.price.map(|price| price.assumption()));
+    }
+    args.output.print(&costs, None)?;
+    Ok(Status::Clean)
+}
+
+impl Args {
+    fn shape(&self) -> Loop {
+        Loop {
+            steps: self.steps,
+            step_tokens: self.step_tokens,
+            output_tokens: self.output_tokens.unwrap_or(self.step_tokens / 10),
+            prefix_tokens: self.prefix_tokens,
+            pause_seconds: self.pause,
+            pause_every: self.pause_every,
+            runs_per_day: self.runs_per_day,
+            memory: self.memory.memory_entries.map(|entries| Memory {
+                entries,
+                entry_tokens: self.memory.memory_entry_tokens,
+                reads: self.memory.memory_reads.min(entries),
+            }),
+        }
+    }
+}
+
+/// Reads `90`, `90s`, `7m` or `1h 30m`.
+fn seconds(text: &str) -> Result<f64, String> {
+    let spelled = || text.parse().ok().map(|it: SignedDuration| it.as_secs_f64());
+    let seconds = text.parse().ok().or_else(spelled);
+    (seconds.filter(|seconds| (0.0..=LONGEST_PAUSE).contains(seconds)))
+        .ok_or_else(|| "expected a time of up to 168 hours, such as 90s, 7m or 1h".to_owned())
+}
+
+fn runs(text: &str) -> Result<f64, String> {
+    (text.parse().ok().filter(|&runs: &f64| runs > 0.0 && runs <= 1e9))
+        .ok_or_else(|| "expected a number above 0 and up to a billion".to_owned())
 }

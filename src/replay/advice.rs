@@ -68,7 +68,7 @@ impl Choice {
             Context::AsRecorded => caching,
             Context::Whole => format!("{caching}, no compaction"),
             Context::Compact(_) => format!("{caching}, summary at {at}"),
-            Context::ServerCompact(_) => format!("{caching}, API compacts at {at}"),
+            Context::ServerCompact(_) => format!("{caching}, by API at {at}"),
             Context::Clear(_) => format!("{caching}, clearing at {at}"),
         }
     }

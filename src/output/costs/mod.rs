@@ -1,1 +1,47 @@
-//! output/costs.
+//! What `cost` and `plan` worked out. One file per format.
+
+mod chart;
+mod csv;
+mod html;
+mod markdown;
+mod sheet;
+mod tables;
+mod text;
+mod wording;
+
+use std::io::{self, Write};
+
+pub use self::csv::csv_cell;
+use crate::costs::Costs;
+use crate::model::Report;
+pub use sheet::Sheet;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Csv,
+    Html,
+}
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub format: Format,
+    /// Text leaves the scenarios' assumptions out unless asked.
+    pub assumptions: bool,
+    /// For the HTML page.
+    pub findings: Option<&'a Report>,
+}
+
+/// Text has ANSI styles, for the caller to strip where they are unwanted.
+pub fn write(out: &mut dyn Write, costs: &Costs, options: Options) -> io::Result<()> {
+    match options.format {
+        Format::Text => text::write(out, costs, options.assumptions),
+        Format::Json => writeln!(out, "{:#}", serde_json::to_value(costs)?),
+        Format::Markdown => markdown::write(out, costs),
+        Format::Csv => csv::write(out, costs),
+        Format::Html => html::write(out, costs, options.findings),
+    }
+}

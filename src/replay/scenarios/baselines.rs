@@ -19,7 +19,7 @@ pub(super) fn recorded(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
 pub(super) fn no_cache(_: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     Ok(Setup::new(
         Trial::as_recorded(Caching::Off),
-        "every token at the input price",
+        "all at the input price",
         "Every prompt token is billed at the plain input price.",
     ))
 }

@@ -8,14 +8,14 @@ const AFTER_EXPIRY: &str = "After an expiry, a call still reads whatever head it
 
 pub(super) fn five_minutes(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     let assumption = format!("Every break is fixed, and entries last 5 minutes. {AFTER_EXPIRY}");
-    Ok(Setup::new(trial(bench, Expiry::Short)?, "no break; expires in 5 min", assumption))
+    Ok(Setup::new(trial(bench, Expiry::Short)?, "no break, 5 min lifetime", assumption))
 }
 
 pub(super) fn one_hour(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     let assumption = format!(
         "Every break is fixed, and entries last an hour, at the dearer write price. {AFTER_EXPIRY}"
     );
-    Ok(Setup::new(trial(bench, Expiry::Long)?, "no break; expires in 1 h", assumption))
+    Ok(Setup::new(trial(bench, Expiry::Long)?, "no break, 1 h lifetime", assumption))
 }
 
 pub(super) fn keep_alive(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {

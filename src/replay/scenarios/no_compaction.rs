@@ -4,7 +4,7 @@ use super::{Absent, Scenario, Setup};
 use crate::replay::bench::{Bench, Trial};
 use crate::replay::caching::Caching;
 use crate::replay::engine::Untouched;
-use crate::replay::turn::Turn;
+use crate::replay::turn::{Sizes, Turn, narrow};
 use crate::replay::workload::Batch;
 
 pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
@@ -13,42 +13,53 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     }
     Ok(Setup::new(
         Trial::managed(Untouched, Caching::Ideal),
-        "compactions undone (estimate)",
+        "undone (an estimate)",
         "An estimate: ideal-cache with what each recorded compaction removed put back, and its \
          summary not paid for. The scenarios that manage context start from this.",
     ))
 }
 
-/// The same conversations, with all their history kept.
+/// The same conversations with all their history kept, and without the calls that summarised it.
 pub fn undo<'a>(batch: &Batch<'a>) -> Batch<'a> {
     let mut turns: Vec<Turn> = Vec::with_capacity(batch.turns.len());
+    // Where each recorded turn went; for a summary call, where its parent did.
+    let mut places: Vec<u32> = Vec::with_capacity(batch.turns.len());
     for recorded in &batch.turns {
-        let mut turn = Turn { compacted: false, ..*recorded };
-        if let Some(place) = recorded.parent.map(|place| place as usize) {
-            let whole = turns[place].sizes.prompt;
+        let parent = recorded.parent.map(|parent| places[parent as usize]);
+        if let Some(place) = parent.filter(|_| recorded.step.writes_summary) {
+            places.push(place);
+            continue;
+        }
+        let mut turn = Turn { parent, compacted: false, ..*recorded };
+        if let Some(parent) = parent.map(|place| &mut turns[place as usize]) {
+            let whole = parent.sizes.prompt;
             if recorded.compacted {
-                // The step that came with the summary cannot be told from it. The one before
-                // stands in for it.
-                let earlier = turns[place].parent.map(|at| turns[at as usize].sizes.prompt);
-                let step = whole.saturating_sub(earlier.unwrap_or(whole));
-                let parent = &mut turns[place];
                 parent.sizes.ideal_cached = parent.cacheable(whole).max(parent.sizes.ideal_cached);
-                continue_from(&mut turn, whole, whole.saturating_add(step));
+                continue_from(&mut turn, whole, step_before(batch, recorded));
             } else {
-                let restored = whole - batch.turns[place].sizes.prompt;
+                let restored = whole - narrow(parent.step.tokens.prompt());
                 turn.sizes = recorded.resized(recorded.sizes.prompt.saturating_add(restored));
             }
         }
+        places.push(turns.len() as u32);
         turns.push(turn);
     }
     Batch::new(turns)
 }
 
-/// Makes a compacted prompt an ordinary continuation of a parent of `parent` tokens.
-fn continue_from(turn: &mut Turn, parent: u32, prompt: u32) {
-    turn.sizes = turn.resized(prompt.max(turn.sizes.prompt));
-    turn.sizes.ideal_read = turn.cacheable(parent).max(turn.sizes.ideal_read);
-    turn.sizes.ideal_cached = turn.sizes.ideal_cached.max(turn.sizes.ideal_read);
+/// The step that came with a summary cannot be told from it, so the one before stands in.
+fn step_before(batch: &Batch, turn: &Turn) -> u32 {
+    let parent = |turn: &Turn| turn.parent.map(|place| &batch.turns[place as usize]);
+    let growth = |last: &Turn| Some(last.sizes.prompt.saturating_sub(parent(last)?.sizes.prompt));
+    parent(turn).and_then(growth).unwrap_or(0)
+}
+
+/// Makes a compacted prompt the plain continuation of one of `parent` tokens.
+fn continue_from(turn: &mut Turn, parent: u32, step: u32) {
+    let prompt = parent.saturating_add(step).max(turn.sizes.prompt);
+    let read = turn.cacheable(parent).max(turn.sizes.ideal_read);
+    let cached = if turn.goes_on { turn.cacheable(prompt).max(read) } else { read };
+    turn.sizes = Sizes { ideal_read: read, ideal_cached: cached, ..turn.resized(prompt) };
     let server_wrote_summary = turn.step.extras.as_ref().is_some_and(|it| it.tokens.output > 0);
     turn.has_extras &= !server_wrote_summary;
 }

@@ -30,7 +30,7 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     };
     let setup = Setup::new(
         Trial::managed(OldResults::new(bench.settings, at, summarize), Caching::Ideal),
-        format!("by a cheaper model from {}", at.brief()),
+        format!("cheaper model, from {}", at.brief()),
         format!(
             "{} and longer than {} tokens are each cut to {} by a call to {name}. Each batch \
              writes the history again.",

@@ -1,0 +1,75 @@
+//! The same calls on another model.
+
+use std::sync::Arc;
+
+use crate::model::{Extras, Family, Lifetime, Makeup, Priced, Step, Tokenizer, Tokens, Usd};
+
+/// Tokens for one text, relative to Claude 4.6 and recent GPTs.
+fn density(model: &Priced) -> f64 {
+    if model.spec.tokenizer == Tokenizer::ClaudeNew { 1.35 } else { 1.0 }
+}
+
+/// Moves every call to `model`, with the hits and misses that it had. Returns what that assumes.
+pub fn reprice(steps: &mut [Step], model: &Arc<Priced>) -> String {
+    let rescaled = steps.iter().find(|step| density(&step.model) != density(model));
+    let scaling = rescaled.map_or_else(String::new, |step| {
+        let factor = density(model) / density(&step.model);
+        format!(
+            " Counts from {} are scaled by {factor:.2} for the tokenizer.",
+            step.model.spec.name
+        )
+    });
+    for step in steps {
+        move_to(step, model);
+    }
+    format!(
+        "On {}, at today's list price, the calls keep their replies and their cache hits. Fees for \
+         searches are left out.{scaling}",
+        model.spec.name
+    )
+}
+
+fn move_to(step: &mut Step, model: &Arc<Priced>) {
+    let factor = density(model) / density(&step.model);
+    let scaled = |count: u64| (count as f64 * factor).round() as u64;
+    let position = |count: u32| scaled(count.into()) as u32;
+    let rules = &model.spec.cache;
+    let caches = |prefix: u64| rules.family != Family::None && prefix >= rules.minimum.into();
+    let cached = |prefix: u64| Some(scaled(prefix)).filter(|&prefix| caches(prefix)).unwrap_or(0);
+    let lifetime = if rules.long_lifetime.is_some() { step.lifetime } else { Lifetime::Short };
+    let split = |old: &Tokens, left_cached: u64| {
+        let (read, written) = (cached(old.read), cached(left_cached) - cached(old.read));
+        let long = if lifetime == Lifetime::Long { written } else { 0 };
+        Tokens {
+            uncached: scaled(old.prompt()) - read - written,
+            read,
+            write_short: written - long,
+            write_long: long,
+            output: scaled(old.output),
+        }
+    };
+
+    // An automatic cache reports no writes, but on another model each read must be paid for by one.
+    let left_cached = match step.model.spec.cache.family {
+        Family::Automatic { .. } => step.tokens.cached().max(step.ideal_cached.into()),
+        _ => step.tokens.cached(),
+    };
+    let Makeup { tools, system, user, assistant, tool_results } = step.makeup;
+    let [tools, system, user, assistant, tool_results] =
+        [tools, system, user, assistant, tool_results].map(position);
+    *step = Step {
+        model: Arc::clone(model),
+        tokens: split(&step.tokens, left_cached),
+        extras: step.extras.as_ref().map(|extras| {
+            let tokens = split(&extras.tokens, extras.tokens.cached());
+            let usd = model.tariff.as_ref().map_or(Usd::ZERO, |tariff| tariff.price(&tokens));
+            Box::new(Extras { tokens, usd })
+        }),
+        makeup: Makeup { tools, system, user, assistant, tool_results },
+        head: position(step.head),
+        ideal_read: cached(step.ideal_read.into()) as u32,
+        ideal_cached: cached(step.ideal_cached.into()) as u32,
+        lifetime,
+        ..*step
+    };
+}

@@ -1,0 +1,70 @@
+//! For a terminal: the answer, then the evidence, then the small print.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::sheet::WIDTH;
+use super::{Sheet, chart, tables, wording};
+use crate::costs::Costs;
+use crate::words::inert;
+
+const PLAIN: Style = Style::new();
+const BOLD: Style = PLAIN.bold();
+const DIM: Style = PLAIN.dimmed();
+
+pub fn write(out: &mut dyn Write, costs: &Costs, with_assumptions: bool) -> io::Result<()> {
+    answer(out, costs)?;
+    sheets(out, tables::bill(costs))?;
+    sheets(out, tables::two_by_two(costs))?;
+    if let Some(conversation) = &costs.conversation {
+        let title = format!("cost so far{}", wording::whose(costs, conversation));
+        chart::write(out, conversation, &title)?;
+    }
+    sheets(out, tables::scenarios(costs))?;
+    sheets(out, costs.plan.as_ref().and_then(tables::memory))?;
+    writeln!(out)?;
+    if let Some(makeup) = wording::makeup(costs) {
+        paragraph(out, PLAIN, "", &makeup)?;
+    }
+    for note in wording::notes(costs) {
+        paragraph(out, DIM, "", &note)?;
+    }
+    if with_assumptions {
+        writeln!(out)?;
+        for (name, assumption) in wording::assumptions(costs) {
+            paragraph(out, PLAIN, &format!("{name:24}"), &assumption)?;
+        }
+    }
+    Ok(())
+}
+
+fn answer(out: &mut dyn Write, costs: &Costs) -> io::Result<()> {
+    paragraph(out, BOLD, "", &wording::headline(costs))?;
+    if let Some(overflow) = wording::overflow(costs) {
+        paragraph(out, AnsiColor::Yellow.on_default(), "", &overflow)?;
+    }
+    let Some((verdict, advice)) = wording::verdict(costs) else { return Ok(()) };
+    paragraph(out, AnsiColor::Green.on_default().bold(), "", &verdict)?;
+    for action in &advice.actions {
+        paragraph(out, PLAIN, "  - ", action)?;
+    }
+    if let Some(request) = wording::request(advice) {
+        paragraph(out, DIM, "  ", &wording::request_caption(advice))?;
+        write!(out, "{}", textwrap::indent(&format!("{request}\n"), "    "))?;
+    }
+    Ok(())
+}
+
+fn sheets(out: &mut dyn Write, sheets: impl IntoIterator<Item = Sheet>) -> io::Result<()> {
+    sheets.into_iter().try_for_each(|sheet| writeln!(out).and_then(|()| sheet.write(out)))
+}
+
+/// Wraps `text`, with later lines indented to clear `lead`.
+fn paragraph(out: &mut dyn Write, style: Style, lead: &str, text: &str) -> io::Result<()> {
+    let hanging = " ".repeat(lead.len().max(2));
+    let options = (textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&hanging))
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    writeln!(out, "{style}{}{style:#}", textwrap::fill(&inert(text), options))
+}
