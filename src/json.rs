@@ -1,13 +1,14 @@
 //! JSON that borrows its text from the log and keeps the order of its keys.
 
+mod serial;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Index;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Serialize, Serializer};
+use serde::de::{Deserialize, DeserializeSeed, IgnoredAny};
 use serde_json::Number;
 
 use crate::model::Part;
@@ -25,7 +26,7 @@ pub enum Json<'a> {
     Part(Box<(Part, &'a [u8])>),
 }
 
-static NULL: Json<'static> = Json::Null;
+pub static NULL: Json<'static> = Json::Null;
 
 /// Why some bytes are not JSON.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -86,6 +87,13 @@ impl<'a> Json<'a> {
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (value, len) = Self::parse_first(bytes).ok()?;
         bytes[len..].trim_ascii().is_empty().then_some(value)
+    }
+
+    /// Leaves out the fields with these names, at any depth, which is quicker than reading them.
+    pub fn parse_without(bytes: &'a [u8], unwanted: fn(&str) -> bool) -> Option<Self> {
+        let mut text = serde_json::Deserializer::from_str(str::from_utf8(bytes).ok()?);
+        let value = serial::AnyValue { unwanted }.deserialize(&mut text).ok()?;
+        text.end().ok().map(|()| value)
     }
 
     pub fn object<const N: usize>(fields: [(&'a str, Self); N]) -> Self {
@@ -167,6 +175,16 @@ impl<'a> Json<'a> {
         paths.iter().map(|path| self.at(path)).find(|value| value.exists()).unwrap_or(&NULL)
     }
 
+    /// The first of these fields that has a value. Their names may hold dots.
+    pub fn one_of(&self, keys: &[&str]) -> &Self {
+        keys.iter().map(|key| &self[*key]).find(|value| value.exists()).unwrap_or(&NULL)
+    }
+
+    /// Whether the field is there, even as null.
+    pub fn has(&self, key: &str) -> bool {
+        self.fields().iter().any(|(name, _)| name == key)
+    }
+
     /// A field to write to, added if it is missing. Anything but an object becomes one.
     pub fn entry(&mut self, key: &str) -> &mut Self {
         if !self.is_object() {
@@ -202,6 +220,18 @@ impl<'a> From<&'a str> for Json<'a> {
     }
 }
 
+impl From<String> for Json<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<u64> for Json<'_> {
+    fn from(number: u64) -> Self {
+        Self::Number(number.into())
+    }
+}
+
 impl<'a> Index<&str> for Json<'a> {
     type Output = Json<'a>;
 
@@ -222,79 +252,5 @@ impl<'a> Index<usize> for Json<'a> {
 impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
-    }
-}
-
-impl Serialize for Json<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Null => serializer.serialize_unit(),
-            Self::Bool(value) => value.serialize(serializer),
-            Self::Number(value) => value.serialize(serializer),
-            Self::Text(text) => text.serialize(serializer),
-            Self::List(items) => items.serialize(serializer),
-            Self::Object(fields) => {
-                serializer.collect_map(fields.iter().map(|(key, value)| (key, value)))
-            }
-            Self::Part(_) => self.plain().serialize(serializer),
-        }
-    }
-}
-
-impl<'a> Deserialize<'a> for Json<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue)
-    }
-}
-
-struct AnyValue;
-
-impl<'a> Visitor<'a> for AnyValue {
-    type Value = Json<'a>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("any JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Json<'a>, E> {
-        Ok(Json::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Json<'a>, E> {
-        Ok(Json::Bool(value))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Json<'a>, E> {
-        Ok(Json::Number(value.into()))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Json<'a>, E> {
-        Ok(Json::Number(value.into()))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Json<'a>, E> {
-        Ok(Number::from_f64(value).map_or(Json::Null, Json::Number))
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Json<'a>, E> {
-        Ok(text.into())
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Json<'a>, E> {
-        Ok(Json::Text(text.to_owned().into()))
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Json<'a>, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Json::List)
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Json<'a>, A::Error> {
-        let mut fields = Vec::new();
-        while let Some((Json::Text(key), value)) = map.next_entry()? {
-            fields.push((key, value));
-        }
-        Ok(Json::Object(fields))
     }
 }

@@ -2,31 +2,58 @@
 
 use std::sync::Arc;
 
-use super::Decoder;
+use super::{Broken, Decoder};
 use crate::json::{Json, Malformed};
 use crate::model::{Element, Field, Part, Section, mix};
 use crate::providers::blocks;
 
 /// No log wraps a request body in more objects than this.
 const OUTER_LEVELS: u32 = 5;
+/// Nor a record in more lists than this.
+const OUTER_LISTS: u32 = 3;
+
+/// The names under which a document holds its records.
+pub const RECORD_LISTS: [&str; 14] = [
+    "entries",
+    "data",
+    "records",
+    "requests",
+    "observations",
+    "spans",
+    "events",
+    "logEvents",
+    "interactions",
+    "http_interactions",
+    "calls",
+    "logs",
+    "results",
+    "rows",
+];
 
 pub struct Cursor<'d, 'a> {
     decoder: &'d Decoder<'d>,
     bytes: &'a [u8],
     at: usize,
     origin: Option<(u32, u64)>,
+    lists: u32,
+    met_prompt: bool,
+    open_list: Option<usize>,
 }
 
 impl<'d, 'a> Cursor<'d, 'a> {
     pub fn new(decoder: &'d Decoder<'d>, bytes: &'a [u8], origin: Option<(u32, u64)>) -> Self {
-        Self { decoder, bytes, at: 0, origin }
+        Self { decoder, bytes, at: 0, origin, lists: 0, met_prompt: false, open_list: None }
     }
 
-    pub fn record(mut self) -> Result<(Json<'a>, usize), Malformed> {
-        Ok((self.value(0)?, self.at))
+    pub fn record(mut self) -> Result<(Json<'a>, usize), Broken> {
+        match self.value(0, true) {
+            Ok(value) => Ok((value, self.at)),
+            Err(reason) => Err(Broken { reason, open_list: self.open_list }),
+        }
     }
 
-    fn value(&mut self, level: u32) -> Result<Json<'a>, Malformed> {
+    /// In an `envelope`, a list may be one of records.
+    fn value(&mut self, level: u32, envelope: bool) -> Result<Json<'a>, Malformed> {
         if self.peek()? != b'{' || level == OUTER_LEVELS {
             return self.parse();
         }
@@ -38,7 +65,8 @@ impl<'d, 'a> Cursor<'d, 'a> {
                 (Some(section), b'[' | b'"') | (Some(section @ Section::System), b'{') => {
                     cursor.part(section)?
                 }
-                _ => cursor.value(level + 1)?,
+                (_, b'[') if envelope && RECORD_LISTS.contains(&&*key) => cursor.records()?,
+                _ => cursor.value(level + 1, envelope && key == "log")?,
             };
             fields.push((key, value));
             Ok(())
@@ -46,7 +74,22 @@ impl<'d, 'a> Cursor<'d, 'a> {
         Ok(Json::Object(fields))
     }
 
+    fn records(&mut self) -> Result<Json<'a>, Malformed> {
+        let outer = self.open_list;
+        self.open_list = outer.or((!self.met_prompt).then_some(self.at));
+        self.lists += 1;
+        let mut records = Vec::new();
+        self.each_until(b']', |cursor| {
+            records.push(cursor.value(0, cursor.lists < OUTER_LISTS)?);
+            Ok(())
+        })?;
+        self.lists -= 1;
+        self.open_list = outer;
+        Ok(Json::List(records))
+    }
+
     fn part(&mut self, section: Section) -> Result<Json<'a>, Malformed> {
+        self.met_prompt = true;
         let start = self.at;
         let mut part = Part { elements: Vec::new(), listed: self.peek()? == b'[' };
         let mut next = |cursor: &mut Self| {

@@ -9,6 +9,7 @@ mod memo;
 use std::borrow::Cow;
 
 use cursor::Cursor;
+pub use cursor::RECORD_LISTS;
 use memo::Memo;
 
 use crate::input::Store;
@@ -17,6 +18,14 @@ use crate::json::{Json, Malformed};
 pub struct Decoder<'s> {
     store: &'s Store,
     memo: Option<Memo>,
+}
+
+/// A record that does not parse.
+#[derive(Debug)]
+pub struct Broken {
+    pub reason: Malformed,
+    /// The start of the list of records that the fault lies in, which can be read one by one.
+    pub open_list: Option<usize>,
 }
 
 impl<'s> Decoder<'s> {
@@ -30,15 +39,22 @@ impl<'s> Decoder<'s> {
         &self,
         bytes: &'a [u8],
         origin: Option<(u32, u64)>,
-    ) -> Result<(Json<'a>, usize), Malformed> {
+    ) -> Result<(Json<'a>, usize), Broken> {
         Cursor::new(self, bytes, origin).record()
+    }
+
+    /// JSON that was held in a string, or put together from pieces.
+    pub fn text<'a>(&self, json: &'a str) -> Result<Json<'a>, Malformed> {
+        Ok(self.record(json.as_bytes(), None).map_err(|broken| broken.reason)?.0)
     }
 
     /// A body that may have been logged as a string of JSON. Other values stay as they are.
     pub fn unquote<'a>(&self, body: &'a Json<'a>) -> Result<Cow<'a, Json<'a>>, Malformed> {
-        match body.text() {
-            Some(text) if text.trim_start().starts_with(['{', '[']) => {
-                Ok(Cow::Owned(self.record(text.as_bytes(), None)?.0))
+        let text = body.str().trim_start();
+        let mut marks = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+        match (marks.next(), marks.next()) {
+            (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{')) => {
+                self.text(text).map(Cow::Owned)
             }
             _ => Ok(Cow::Borrowed(body)),
         }

@@ -1,11 +1,31 @@
 //! Log formats: each turns a record into the calls that it holds.
 
+mod batch;
+mod bedrock;
+mod cassette;
+mod claude_tap;
+pub mod files;
+mod found;
+mod har;
+mod helicone;
+mod langfuse;
+mod litellm;
+mod logged;
+mod otel;
 mod plain;
+mod portable;
+pub mod transcripts;
+mod wrapper;
 
-use crate::decode::Decoder;
+pub use bedrock::{BodyFile, body_file};
+pub use claude_tap::is_bundle;
+pub use found::{Entry, Found, Tie};
+pub use logged::time_of;
+
+use crate::input::TooLarge;
 use crate::json::{Json, Malformed};
-use crate::model::Draft;
 use crate::providers::BadCount;
+use transcripts::{claude_code, codex, gemini_cli, pi};
 
 /// Why a record that is one of ours cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -14,9 +34,40 @@ pub enum Damage {
     Json(#[from] Malformed),
     #[error(transparent)]
     Count(#[from] BadCount),
+    #[error(transparent)]
+    Size(#[from] TooLarge),
+    #[error("a recorded body cannot be decoded: {0}")]
+    Body(#[from] std::io::Error),
+    #[error("the bundle lacks a blob that this record refers to")]
+    MissingBlob,
 }
 
-/// The calls in a record; none if it is about something else.
-pub fn read(record: &Json, decoder: &Decoder) -> Result<Vec<Draft>, Damage> {
-    Ok(plain::read(record, decoder)?.into_iter().collect())
+struct Format {
+    recognises: fn(&Json) -> bool,
+    read: fn(&Json, &mut Found) -> Result<(), Damage>,
+}
+
+/// The first that recognises a record reads it.
+static FORMATS: [&Format; 15] = [
+    &claude_code::FORMAT,
+    &codex::FORMAT,
+    &gemini_cli::FORMAT,
+    &pi::FORMAT,
+    &har::FORMAT,
+    &cassette::FORMAT,
+    &claude_tap::BUNDLE,
+    &claude_tap::FORMAT,
+    &litellm::FORMAT,
+    &bedrock::FORMAT,
+    &otel::FORMAT,
+    &langfuse::FORMAT,
+    &helicone::FORMAT,
+    &batch::FORMAT,
+    &plain::FORMAT,
+];
+
+/// Adds what a record holds to `found`; nothing if it is about something else.
+pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
+    let format = FORMATS.iter().find(|format| (format.recognises)(record));
+    format.map_or(Ok(()), |format| (format.read)(record, found))
 }

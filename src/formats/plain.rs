@@ -1,26 +1,243 @@
-//! The plain record, and a request body on its own.
+//! The plain record, a request body on its own, and whatever else people's own loggers write.
 
-use super::Damage;
+use std::borrow::Cow;
+
+use super::logged::{self, Beside};
+use super::{Damage, Entry, Format, Found, Tie, wrapper};
 use crate::decode::Decoder;
-use crate::json::Json;
-use crate::model::{Draft, Time};
+use crate::json::{Json, NULL};
+use crate::model::{Draft, Labels, Outcome, Time};
 use crate::providers::{Exchange, is_request};
 
-pub fn read(record: &Json, decoder: &Decoder) -> Result<Option<Draft>, Damage> {
-    let request = decoder.unquote(if is_request(record) { record } else { &record["request"] })?;
-    let response = decoder.unquote(&record["response"])?;
-    let time = &record["timestamp"];
-    let exchange = Exchange {
-        time: time.text().map_or_else(|| Time::from_epoch(time.number()?), Time::parse),
-        url: record["url"].str(),
-        headers: &record["headers"],
-        request: &request,
-        status: record["status"].number().map(|status| status as u16),
-        response: &response,
-    };
-    let mut draft = exchange.call()?;
-    if let Some(draft) = &mut draft {
-        draft.labels.add("session", record["session_id"].text());
+pub(super) static FORMAT: Format = Format { recognises: |_| true, read };
+
+const TIMES: [&str; 18] = [
+    "start_time",
+    "startTime",
+    "started_at",
+    "startedAt",
+    "request_time",
+    "requested_at",
+    "timestamp",
+    "ts",
+    "time",
+    "@timestamp",
+    "created_at",
+    "createdAt",
+    "datetime",
+    "date",
+    "asctime",
+    "timestamp_ms",
+    "logged_at",
+    "created",
+];
+const URLS: [&str; 4] = ["url", "uri", "endpoint", "path"];
+const STATUSES: [&str; 4] = ["status_code", "statusCode", "http_status", "status"];
+const IDS: [&str; 10] = [
+    "request_id",
+    "requestId",
+    "req_id",
+    "reqId",
+    "correlation_id",
+    "correlationId",
+    "call_id",
+    "run_id",
+    "id",
+    "trace_id",
+];
+/// Where a request or a response keeps its body, next to its URL or status.
+const BODIES: [&str; 5] = ["body", "body_raw", "json", "data", "payload"];
+/// Where a flat record keeps the rest of the request.
+const OPTIONS: [&str; 4] = ["kwargs", "params", "parameters", "options"];
+
+const UNREADABLE_TIME: &str = "the time cannot be read, so the call is undated; write it as 2026-12-14T09:00:12Z or as epoch seconds";
+
+/// A request or a response: its body, and the object around it.
+struct Side<'j> {
+    holder: &'j Json<'j>,
+    body: Cow<'j, Json<'j>>,
+}
+
+impl Side<'_> {
+    const MISSING: Self = Self { holder: &NULL, body: Cow::Borrowed(&NULL) };
+}
+
+pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
+    let request = request(record, found.decoder)?;
+    let known = found.entries.len();
+    if !request.body.exists() {
+        wrapper::read(record, found)?;
+        if found.entries.len() > known {
+            return Ok(());
+        }
     }
-    Ok(draft)
+    let response = match response(record, found.decoder) {
+        // With no request, nothing says that the broken body was a model's.
+        Err(_) if !request.body.exists() => return Ok(()),
+        response => response?,
+    };
+    let usage = usage(record);
+    if !(request.body.exists() || response.body.exists() || usage.exists()) {
+        return Ok(());
+    }
+    let near = |keys| {
+        [request.holder.one_of(keys), record.one_of(keys)]
+            .into_iter()
+            .find(|value| value.exists())
+            .unwrap_or(&NULL)
+    };
+    let exchange = Exchange {
+        time: time(request.holder).or_else(|| time(record)),
+        url: near(&URLS).str(),
+        headers: near(&["headers", "request_headers"]),
+        request: &request.body,
+        status: logged::status(response.holder.one_of(&STATUSES))
+            .or_else(|| logged::status(record.one_of(&STATUSES))),
+        response: &response.body,
+    };
+    let beside =
+        Beside { model: record.one_of(&["model", "model_name"]).str(), usage, provider: "" };
+    let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
+    add_labels(record, &mut draft.labels);
+    if draft.time.is_none() && request.body.exists() && !record.one_of(&TIMES).str().is_empty() {
+        found.add(Entry::Warning(UNREADABLE_TIME));
+    }
+    let tie = match draft.answer.outcome {
+        Outcome::Unanswered if request.body.exists() => Some(Tie::Request(id(record))),
+        _ if request.body.exists() => None,
+        _ if is_answer(&draft) => Some(Tie::Response(id(record))),
+        _ => return Ok(()),
+    };
+    found.call(Some(draft), tie);
+    Ok(())
+}
+
+fn is_answer(draft: &Draft) -> bool {
+    let failed = matches!(draft.answer.outcome, Outcome::Failed | Outcome::TooLong);
+    draft.answer.usage.is_some() || !draft.reply.is_empty() || failed
+}
+
+pub fn id(record: &Json) -> Option<u64> {
+    logged::key(record.one_of(&IDS))
+}
+
+pub fn time(record: &Json) -> Option<Time> {
+    TIMES.iter().find_map(|key| logged::time(&record[*key]))
+}
+
+pub fn add_labels(record: &Json, labels: &mut Labels) {
+    for holder in [record, &record["metadata"], &record["labels"]] {
+        for (key, value) in holder.fields() {
+            let name = match &**key {
+                "session_id" | "sessionId" | "session" | "conversation_id" | "conversationId"
+                | "thread_id" => "session",
+                "user" | "userId" => "user",
+                // In a request's own metadata, this is a client's bundle of ids.
+                "user_id" if std::ptr::eq(holder, record) => "user",
+                "team" | "team_id" => "team",
+                "project" | "project_id" => "project",
+                "tenant" | "tenant_id" => "tenant",
+                "key_alias" => "key",
+                name @ ("agent" | "feature" | "service" | "environment") => name,
+                name if std::ptr::eq(holder, &record["labels"]) => name,
+                _ => continue,
+            };
+            match value {
+                Json::Number(number) => labels.add(name, Some(&number.to_string())),
+                _ => labels.add(name, value.text()),
+            }
+        }
+    }
+}
+
+fn mentions(key: &str, word: &str) -> bool {
+    key.as_bytes().windows(word.len()).any(|run| run.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+fn request<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Damage> {
+    for (key, value) in record.fields() {
+        let named = mentions(key, "request") || key == "req";
+        let likely =
+            named || key == "input" || BODIES.contains(&&**key) || OPTIONS.contains(&&**key);
+        let inner = value.one_of(&BODIES);
+        for (holder, body) in [(&NULL, value), (value, if named { inner } else { &NULL })] {
+            let body = match decoder.unquote(if likely || body.is_object() { body } else { &NULL })
+            {
+                Err(malformed) if named && mentions(body.str(), "\"model\"") => {
+                    return Err(malformed.into());
+                }
+                body => body.unwrap_or_default(),
+            };
+            // Under any other name, a list of messages is as likely to be an agent's state.
+            if is_request(&body)
+                && (likely || body["model"].exists())
+                && !wrapper::holds_answer(key, &body)
+            {
+                return Ok(Side { holder, body });
+            }
+        }
+    }
+    if !is_request(record) {
+        return Ok(Side::MISSING);
+    }
+    let mut body = Cow::Borrowed(record);
+    for (key, value) in record.one_of(&OPTIONS).fields().iter().filter(|(key, _)| !record.has(key))
+    {
+        *body.to_mut().entry(key) = value.clone();
+    }
+    Ok(Side { holder: &NULL, body })
+}
+
+fn has_usage(body: &Json) -> bool {
+    body.one_of(&["usage", "usageMetadata", "usage_metadata", "choices"]).exists()
+}
+
+fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Damage> {
+    const NAMES: [&str; 13] = [
+        "response",
+        "response_body",
+        "responseBody",
+        "raw_response",
+        "resp",
+        "res",
+        "result",
+        "completion",
+        "response_json",
+        "llm_response",
+        "chunks",
+        "events",
+        "reply",
+    ];
+    let mut value = record.one_of(&NAMES);
+    if !value.exists() {
+        let mut values = record.fields().iter().map(|(_, value)| value);
+        value = values.find(|value| has_usage(value)).unwrap_or(&NULL);
+    }
+    if !value.exists() && has_usage(record) {
+        value = record;
+    }
+    if !value.exists()
+        && record["error"].exists()
+        && (is_request(record) || record.has("request") || record.one_of(&IDS).exists())
+    {
+        return Ok(Side {
+            holder: &NULL,
+            body: Cow::Owned(Json::object([("error", record["error"].clone())])),
+        });
+    }
+    let has_status = logged::status(value.one_of(&STATUSES)).is_some();
+    let inner = Some(value.one_of(&BODIES)).filter(|inner| inner.exists());
+    let inner = inner
+        .or(Some(value.one_of(&["text", "content"])).filter(|inner| has_status && inner.exists()));
+    let body = decoder.unquote(inner.filter(|_| !has_usage(value)).unwrap_or(value))?;
+    Ok(Side { holder: value, body })
+}
+
+/// Usage that stands beside the bodies, or as fields of the record itself.
+fn usage<'j>(record: &'j Json<'j>) -> &'j Json<'j> {
+    match record.one_of(&["usage", "token_usage", "tokens", "usageMetadata", "usage_metadata"]) {
+        usage if usage.is_object() => usage,
+        _ if record.one_of(&["prompt_tokens", "input_tokens"]).exists() => record,
+        _ => &NULL,
+    }
 }

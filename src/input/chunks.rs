@@ -1,16 +1,17 @@
 //! Cuts a file into chunks of whole records, which threads can decode apart.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Source;
+use super::unpack::{Meter, Unpacker};
+use super::{RECORD_LIMIT, Source, TooLarge};
 
 /// Small enough to stay in a core's cache between being read and being decoded.
-const CHUNK_BYTES: usize = 1 << 20;
-const RECORD_LIMIT: usize = 256 << 20;
+pub const CHUNK_BYTES: usize = 1 << 20;
 
+#[derive(Default)]
 pub struct Chunk {
     pub bytes: Vec<u8>,
     /// Where the chunk starts in its file, if the same bytes can be read there again.
@@ -18,17 +19,16 @@ pub struct Chunk {
     pub is_last: bool,
 }
 
-pub struct Chunks {
+pub struct Chunks<'p> {
     reader: Box<dyn Read + Send>,
-    /// The start of a record that the last chunk could not finish.
-    carried: Vec<u8>,
-    /// The file's first bytes as stored, until the first chunk shows whether decoding changes them.
-    stored_start: Option<Vec<u8>>,
-    offset: Option<u64>,
+    /// What has been read but not handed out.
+    ahead: Chunk,
     /// Held back until the records before it have been handed out.
     failure: Option<io::Error>,
     finished: bool,
-    size_hint: usize,
+    stored: Meter,
+    progress: &'p (dyn Fn(u64) + Sync),
+    told: u64,
 }
 
 /// Whether a line that begins with this byte starts a record, or goes on with an indented one.
@@ -36,93 +36,103 @@ pub fn starts_record(first: u8) -> bool {
     !matches!(first, b' ' | b'\t' | b'\r' | b'\n' | b'}' | b']' | b'"')
 }
 
-impl Chunks {
-    pub fn open(source: &Source) -> io::Result<Self> {
-        let raw: Box<dyn Read + Send> = match &source.path {
-            Some(path) => Box::new(File::open(path)?),
-            None => Box::new(io::stdin()),
-        };
-        let mut raw = BufReader::with_capacity(64, raw);
-        let start = raw.fill_buf()?.to_vec();
-        let unpacked: Box<dyn Read + Send> = match niffler::send::get_reader(Box::new(raw)) {
-            Ok((reader, _)) => reader,
-            Err(niffler::Error::FileTooShort) => Box::new(io::Cursor::new(start.clone())),
-            Err(error) => return Err(io::Error::other(error)),
-        };
+impl<'p> Chunks<'p> {
+    /// Reads the first stretch. `progress` is told of the bytes as they are stored.
+    pub fn open(source: &Source, progress: &'p (dyn Fn(u64) + Sync)) -> io::Result<Self> {
+        let unpacker = match &source.path {
+            Some(path) => Unpacker::new(File::open(path)?),
+            None => Unpacker::new(io::stdin()),
+        }?;
+        let (start, stored) = (unpacker.start.clone(), unpacker.stored.clone());
         let text =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
-        Ok(Self {
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacker);
+        let bytes = Vec::with_capacity(source.bytes.min(CHUNK_BYTES as u64) as usize + 1);
+        let mut chunks = Self {
             reader: Box::new(text),
-            carried: Vec::new(),
-            // A pipe has no size, and cannot be read twice.
-            stored_start: (source.bytes > 0).then_some(start),
-            offset: None,
+            ahead: Chunk { bytes, ..Chunk::default() },
             failure: None,
             finished: false,
-            size_hint: usize::try_from(source.bytes)
-                .ok()
-                .filter(|&n| n > 0)
-                .map_or(CHUNK_BYTES, |n| n.min(CHUNK_BYTES)),
-        })
+            stored,
+            progress,
+            told: 0,
+        };
+        chunks.read(CHUNK_BYTES);
+        // A pipe has no size, and cannot be read twice.
+        chunks.ahead.offset =
+            (source.bytes > 0 && chunks.ahead.bytes.starts_with(&start)).then_some(0);
+        Ok(chunks)
     }
 
-    /// Reads until `bytes` holds a whole record, and gives the end of the last one.
-    fn fill(&mut self, bytes: &mut Vec<u8>) -> io::Result<usize> {
-        loop {
-            let searched = bytes.len().saturating_sub(1);
-            bytes.reserve(self.size_hint + 1);
-            let read = self.reader.by_ref().take(CHUNK_BYTES as u64).read_to_end(bytes);
-            if read.as_ref().is_ok_and(|&count| count < CHUNK_BYTES) {
-                self.finished = true;
-                return Ok(bytes.len());
-            }
+    /// What has been read so far. Unless it is the last, it may end within a record.
+    pub fn ahead(&self) -> &Chunk {
+        &self.ahead
+    }
+
+    /// Drops the first `used` bytes of what is ahead, and reads on.
+    pub fn advance(&mut self, used: usize) -> io::Result<()> {
+        self.ahead.bytes.drain(..used);
+        self.ahead.offset = self.ahead.offset.map(|offset| offset + used as u64);
+        // Growing by a multiple keeps the work linear for a reader that starts a record over.
+        self.read_on((self.ahead.bytes.len() * 3).max(2 * CHUNK_BYTES))
+    }
+
+    /// All that is left, for a format that cannot be read in pieces.
+    pub fn whole(mut self) -> io::Result<Vec<u8>> {
+        while !self.ahead.is_last {
+            self.advance(0)?;
+        }
+        Ok(self.ahead.bytes)
+    }
+
+    fn read_on(&mut self, count: usize) -> io::Result<()> {
+        let room = (RECORD_LIMIT + 2).saturating_sub(self.ahead.bytes.len());
+        match self.failure.take() {
+            Some(error) => return Err(error),
+            None if room == 0 => return Err(io::Error::other(TooLarge)),
+            None => self.ahead.bytes.reserve(count.min(room) + 1),
+        }
+        self.read(count.min(room));
+        Ok(())
+    }
+
+    fn read(&mut self, count: usize) {
+        match self.reader.by_ref().take(count as u64).read_to_end(&mut self.ahead.bytes) {
+            Ok(read) => self.ahead.is_last = read < count,
+            Err(error) => self.failure = Some(error),
+        }
+        let stored = self.stored.bytes();
+        (self.progress)(stored - std::mem::replace(&mut self.told, stored));
+    }
+
+    fn cut(&mut self) -> io::Result<Chunk> {
+        let mut searched = 0;
+        while !self.ahead.is_last {
+            let bytes = &mut self.ahead.bytes;
             let mut line_starts =
                 memchr::memrchr_iter(b'\n', &bytes[searched..]).map(|at| searched + at + 1);
-            match (
-                line_starts.find(|&at| bytes.get(at).is_some_and(|&first| starts_record(first))),
-                read,
-            ) {
-                (Some(end), read) => {
-                    self.failure = read.err();
-                    return Ok(end);
-                }
-                (None, Err(error)) => return Err(error),
-                (None, Ok(_)) if bytes.len() > RECORD_LIMIT => {
-                    return Err(io::Error::other(format!(
-                        "a record is over the limit of {} MiB",
-                        RECORD_LIMIT >> 20
-                    )));
-                }
-                (None, Ok(_)) => {}
+            if let Some(end) =
+                line_starts.find(|&at| bytes.get(at).copied().is_some_and(starts_record))
+            {
+                let rest = Chunk {
+                    bytes: bytes.split_off(end),
+                    offset: self.ahead.offset.map(|offset| offset + end as u64),
+                    is_last: false,
+                };
+                return Ok(std::mem::replace(&mut self.ahead, rest));
             }
+            searched = bytes.len().saturating_sub(1);
+            self.read_on(CHUNK_BYTES)?;
         }
+        Ok(std::mem::take(&mut self.ahead))
     }
 }
 
-impl Iterator for Chunks {
+impl Iterator for Chunks<'_> {
     type Item = io::Result<Chunk>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.finished {
-            return None;
-        }
-        let mut bytes = std::mem::take(&mut self.carried);
-        let end = match self.failure.take().map_or_else(|| self.fill(&mut bytes), Err) {
-            Ok(end) => end,
-            Err(error) => {
-                self.finished = true;
-                return Some(Err(error));
-            }
-        };
-        if self.stored_start.take().is_some_and(|start| bytes.starts_with(&start)) {
-            self.offset = Some(0);
-        }
-        if !self.finished {
-            self.carried = Vec::with_capacity(bytes.len() - end + CHUNK_BYTES + 1);
-            self.carried.extend(bytes.drain(end..));
-        }
-        let offset = self.offset;
-        self.offset = offset.map(|offset| offset + end as u64);
-        Some(Ok(Chunk { bytes, offset, is_last: self.finished }))
+        let chunk = (!self.finished).then(|| self.cut())?;
+        self.finished = chunk.as_ref().map_or(true, |chunk| chunk.is_last);
+        Some(chunk)
     }
 }

@@ -2,13 +2,28 @@
 
 mod chunks;
 mod store;
+mod unpack;
 mod walk;
 
 use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use chunks::{Chunk, Chunks, starts_record};
+pub use chunks::{CHUNK_BYTES, Chunk, Chunks, starts_record};
 pub use store::Store;
+pub use unpack::unpacked;
 pub use walk::{Source, walk};
+
+/// The most that is held in memory at once: a line, an indented object, a YAML or CSV file.
+pub const RECORD_LIMIT: usize = 256 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("a record is over the limit of {} MiB", RECORD_LIMIT >> 20)]
+pub struct TooLarge;
+
+/// A panic in another thread ends the run anyway, so a poisoned lock needs no handling.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Something wrong with an input.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

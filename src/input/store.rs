@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use tempfile::SpooledTempFile;
 
-use super::{Problem, Source};
+use super::{Problem, Source, lock};
 use crate::model::{Span, hash};
 
-/// Copies up to this size never touch the disk.
-const IN_MEMORY_BYTES: usize = 8 << 20;
+/// Copies go to the disk in pieces of this size, so those of a small run never do.
+const IN_MEMORY_BYTES: usize = 4 << 20;
 
 pub struct Store {
     sources: Vec<Source>,
@@ -21,20 +20,17 @@ pub struct Store {
 }
 
 /// Elements from inputs that cannot be read again as they are, each held once in an unnamed file.
+#[derive(Default)]
 struct Copies {
-    file: SpooledTempFile,
+    file: Option<File>,
+    written: u64,
+    unwritten: Vec<u8>,
     offsets: FxHashMap<u64, u64>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Store {
     pub fn new(sources: Vec<Source>) -> Self {
-        let copies =
-            Copies { file: SpooledTempFile::new(IN_MEMORY_BYTES), offsets: FxHashMap::default() };
-        Self { sources, copies: Mutex::new(copies), problems: Mutex::default() }
+        Self { sources, copies: Mutex::default(), problems: Mutex::default() }
     }
 
     pub fn sources(&self) -> &[Source] {
@@ -59,7 +55,7 @@ impl Store {
         let path = span.file.and_then(|file| self.sources[file as usize].path.as_ref());
         let bytes = match path {
             Some(path) => File::open(path).and_then(|mut file| read_at(&mut file, span)),
-            None => read_at(&mut lock(&self.copies).file, span),
+            None => lock(&self.copies).read(span),
         };
         let bytes = bytes.ok().filter(|bytes| hash(bytes) == span.hash);
         if bytes.is_none() && span.file.is_some() {
@@ -86,10 +82,28 @@ impl Copies {
         if let Some(&offset) = self.offsets.get(&hash) {
             return Ok(offset);
         }
-        let offset = self.file.seek(SeekFrom::End(0))?;
-        self.file.write_all(bytes)?;
+        if self.unwritten.len() >= IN_MEMORY_BYTES {
+            let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
+            let file = self.file.insert(file);
+            file.seek(SeekFrom::Start(self.written))?;
+            file.write_all(&self.unwritten)?;
+            self.written += self.unwritten.len() as u64;
+            self.unwritten.clear();
+        }
+        let offset = self.written + self.unwritten.len() as u64;
+        self.unwritten.extend_from_slice(bytes);
         self.offsets.insert(hash, offset);
         Ok(offset)
+    }
+
+    fn read(&mut self, span: Span) -> io::Result<Vec<u8>> {
+        match &mut self.file {
+            Some(file) if span.offset < self.written => read_at(file, span),
+            _ => {
+                let offset = span.offset - self.written;
+                read_at(&mut io::Cursor::new(&self.unwritten), Span { offset, ..span })
+            }
+        }
     }
 }
 

@@ -1,36 +1,18 @@
-//! Reads one file: its chunks are decoded in parallel, and taken in in their order.
+//! Reads one file in the way that suits it: its chunks in parallel, in turn, or as a whole.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
 use super::collect::Collector;
-use super::records::{self, Batch, Entry};
+use super::log::{Contents, Log};
+use super::records::Scanner;
 use crate::decode::Decoder;
-use crate::input::{Chunks, Problem, Source};
-
-const NO_CALL: &str = "no model call found; expected JSON such as \
-    {\"request\": {\"model\": ..., \"messages\": [...]}, \"response\": {...}} on each line, or just the request bodies";
-
-struct FileReader<'a> {
-    index: u32,
-    source: &'a Source,
-    collector: &'a Mutex<Collector>,
-    /// Batches that were decoded before their turn.
-    early: BTreeMap<usize, io::Result<Batch>>,
-    next: usize,
-    line: u32,
-    calls: u64,
-    passed_over: u64,
-    unreadable: bool,
-    problems: Vec<Problem>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::formats::files::{self, Kind, Translate, Translation};
+use crate::formats::{self, BodyFile, Entry};
+use crate::input::{Chunk, Chunks, Problem, Source, lock};
 
 pub fn read(
     index: u32,
@@ -38,84 +20,92 @@ pub fn read(
     decoder: &Decoder,
     collector: &Mutex<Collector>,
     progress: &(dyn Fn(u64) + Sync),
-) {
-    let chunks = match Chunks::open(source) {
-        Ok(chunks) => chunks,
-        Err(error) => {
-            return lock(collector).problems.push(Problem::new(&source.name, None, error));
+) -> Contents {
+    let body = source.path.as_deref().and_then(formats::body_file);
+    let mut log = Log::new(index, source, collector);
+    let reader = Reader { file: index, decoder };
+    let read = Chunks::open(source, progress).and_then(|chunks| {
+        match files::kind(&chunks.ahead().bytes) {
+            _ if matches!(body, Some(BodyFile::Response)) && !source.named => {}
+            Kind::Json if chunks.ahead().is_last => {
+                log.take(reader.scanner(chunks.ahead(), false).scan())
+            }
+            Kind::Json if reader.scanner(chunks.ahead(), true).opens_list() => {
+                reader.in_turn(chunks, &mut log)?
+            }
+            Kind::Json => reader.in_parallel(chunks, &mut log),
+            Kind::Translated(translate) => reader.translated(translate, &chunks.whole()?, &mut log),
+            Kind::Foreign(advice) | Kind::Binary(advice) if source.named => {
+                log.refuse(Problem::new(&source.name, None, advice))
+            }
+            Kind::Foreign(advice) => {
+                log.refuse(Problem::new(&source.name, None, advice).as_warning())
+            }
+            Kind::Binary(_) => {}
         }
-    };
-    let (early, problems) = Default::default();
-    let reader = FileReader {
-        index,
-        source,
-        collector,
-        early,
-        next: 0,
-        line: 1,
-        calls: 0,
-        passed_over: 0,
-        unreadable: false,
-        problems,
-    };
-    let reader = Mutex::new(reader);
-    chunks.enumerate().par_bridge().for_each(|(number, chunk)| {
-        let batch = chunk.map(|chunk| {
-            progress(chunk.bytes.len() as u64);
-            records::read(&chunk, index, decoder)
-        });
-        lock(&reader).offer(number, batch);
+        Ok(())
     });
-    lock(&reader).finish();
+    if let Err(error) = read {
+        log.fail(&error);
+    }
+    let mut contents = log.finish();
+    if let (Some(BodyFile::Request(tie)), [(_, own)]) = (body, &mut contents.ties[..]) {
+        *own = tie;
+    }
+    contents
 }
 
-impl FileReader<'_> {
-    fn offer(&mut self, number: usize, batch: io::Result<Batch>) {
-        self.early.insert(number, batch);
-        while let Some(batch) = self.early.remove(&self.next) {
-            self.next += 1;
-            match batch {
-                Ok(batch) => self.take(batch),
-                Err(error) => {
-                    self.unreadable = true;
-                    self.problems.push(Problem::new(&self.source.name, Some(self.line), error));
+struct Reader<'r> {
+    file: u32,
+    decoder: &'r Decoder<'r>,
+}
+
+impl Reader<'_> {
+    fn scanner<'s>(&'s self, chunk: &'s Chunk, open_ended: bool) -> Scanner<'s> {
+        Scanner { chunk, file: self.file, decoder: self.decoder, open_ended }
+    }
+
+    /// Batches that are decoded early wait for their turn.
+    fn in_parallel(&self, chunks: Chunks, log: &mut Log) {
+        let queue = Mutex::new((log, BTreeMap::new(), 0));
+        chunks.enumerate().par_bridge().for_each(|(number, chunk)| {
+            let batch = chunk.map(|chunk| self.scanner(&chunk, false).scan());
+            let (log, early, next) = &mut *lock(&queue);
+            early.insert(number, batch);
+            while let Some(batch) = early.remove(next) {
+                *next += 1;
+                match batch {
+                    Ok(batch) => log.take(batch),
+                    Err(error) => log.fail(&error),
                 }
             }
+        });
+    }
+
+    /// In a list, only decoding an item shows where the next one starts.
+    fn in_turn(&self, mut chunks: Chunks, log: &mut Log) -> io::Result<()> {
+        loop {
+            let chunk = chunks.ahead();
+            let batch = self.scanner(chunk, !chunk.is_last).scan();
+            let used = batch.used;
+            log.take(batch);
+            if chunk.is_last {
+                return Ok(());
+            }
+            chunks.advance(used)?;
         }
     }
 
-    fn take(&mut self, batch: Batch) {
-        let mut collector = lock(self.collector);
-        for (line, entry) in batch.entries {
-            let line = self.line + line;
-            match entry {
-                Entry::Call(draft) => {
-                    self.calls += 1;
-                    collector.add(self.index, line, *draft);
-                }
-                Entry::Damaged(damage) => {
-                    self.problems.push(Problem::new(&self.source.name, Some(line), damage))
-                }
-                Entry::Torn => {
-                    let message = "the last line is incomplete and was left out";
-                    self.problems
-                        .push(Problem::new(&self.source.name, Some(line), message).as_warning());
-                }
-            }
+    fn translated(&self, translate: Translate, bytes: &[u8], log: &mut Log) {
+        let mut translation = Translation::default();
+        let fault = translate(bytes, &mut translation).err();
+        let chunk = Chunk { bytes: translation.json.into_bytes(), offset: None, is_last: true };
+        let mut batch = self.scanner(&chunk, false).scan();
+        if let Some(fault) = fault {
+            // The JSON breaks off at the fault, which needs telling only once.
+            batch.entries.retain(|(_, entry)| matches!(entry, Entry::Call(..)));
+            log.refuse(Problem::new(&log.source.name, Some(fault.line), fault.message));
         }
-        self.line += batch.lines;
-        self.passed_over += batch.passed_over;
-    }
-
-    fn finish(&mut self) {
-        let mut collector = lock(self.collector);
-        if self.calls == 0 && !self.unreadable {
-            if !self.source.named {
-                return collector.passed_over.files += 1;
-            }
-            self.problems.push(Problem::new(&self.source.name, None, NO_CALL));
-        }
-        collector.passed_over.records += self.passed_over;
-        collector.problems.append(&mut self.problems);
+        log.take(batch);
     }
 }

@@ -1,9 +1,13 @@
 //! Reads all the inputs of a run, in parallel and in one pass, into calls in time order.
 
 mod collect;
+mod copies;
 mod file;
+mod halves;
+mod log;
 mod records;
 mod text;
+mod transcript;
 
 use std::sync::{Mutex, PoisonError};
 
@@ -27,6 +31,8 @@ pub struct Traffic {
 pub struct PassedOver {
     pub records: u64,
     pub files: u64,
+    /// Calls that another input holds too.
+    pub copies: u64,
 }
 
 pub struct ReadOptions<'a> {
@@ -49,11 +55,12 @@ impl Traffic {
         let store = Store::new(sources);
         let decoder = Decoder::new(&store, options.use_memo);
         let collector = Mutex::new(Collector::default());
-        store.sources().par_iter().enumerate().for_each(|(index, source)| {
-            file::read(index as u32, source, &decoder, &collector, options.progress);
-        });
+        let read = |(index, source)| {
+            file::read(index as u32, source, &decoder, &collector, options.progress)
+        };
+        let files = store.sources().par_iter().with_max_len(1).enumerate().map(read).collect();
         drop(decoder);
-        collector.into_inner().unwrap_or_else(PoisonError::into_inner).finish(store, options)
+        collector.into_inner().unwrap_or_else(PoisonError::into_inner).finish(files, store, options)
     }
 
     pub fn call(&self, id: CallId) -> &Call {

@@ -1,67 +1,159 @@
 //! Finds the records in a chunk, whatever stands between them.
 
-use crate::decode::Decoder;
-use crate::formats::{self, Damage};
-use crate::input::{Chunk, starts_record};
-use crate::model::Draft;
+use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-pub enum Entry {
-    Call(Box<Draft>),
-    Damaged(Damage),
-    /// A broken last line with no line end: the log is still being written.
-    Torn,
-}
+use crate::decode::{Broken, Decoder};
+use crate::formats::transcripts::{self, Step, What};
+use crate::formats::{self, Entry, Found};
+use crate::input::{CHUNK_BYTES, Chunk, starts_record};
+use crate::json::{Json, Malformed};
+use crate::model::Time;
+
+const PREFIX_BYTES: usize = 256;
+const TORN: &str = "the last line is incomplete and was left out";
 
 #[derive(Default)]
 pub struct Batch {
     /// Each with its line, counted from 0 at the start of the chunk.
-    pub entries: Vec<(u32, Entry)>,
-    pub lines: u32,
+    pub entries: Vec<(usize, Entry)>,
+    pub lines: usize,
     pub passed_over: u64,
+    /// How many bytes were dealt with.
+    pub used: usize,
 }
 
-pub fn read(chunk: &Chunk, file: u32, decoder: &Decoder) -> Batch {
-    let (bytes, mut batch) = (&chunk.bytes[..], Batch::default());
-    let line_ends = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u32;
-    let (mut counted, mut at) = (0, 0);
-    while let Some(start) = next_object(bytes, at) {
-        batch.lines += line_ends(&bytes[counted..start]);
-        counted = start;
-        let origin = chunk.offset.map(|offset| (file, offset + start as u64));
-        match decoder.record(&bytes[start..], origin) {
-            Ok((record, len)) => {
-                at = start + len;
-                match formats::read(&record, decoder) {
-                    Ok(calls) if calls.is_empty() => batch.passed_over += 1,
-                    Ok(calls) => batch.entries.extend(
-                        calls.into_iter().map(|call| (batch.lines, Entry::Call(call.into()))),
-                    ),
-                    Err(damage) => batch.entries.push((batch.lines, Entry::Damaged(damage))),
+pub struct Scanner<'s> {
+    pub chunk: &'s Chunk,
+    pub file: u32,
+    pub decoder: &'s Decoder<'s>,
+    /// The chunk may end within a record, which is then left for the next one.
+    pub open_ended: bool,
+}
+
+impl Scanner<'_> {
+    pub fn scan(&self) -> Batch {
+        let bytes = &self.chunk.bytes[..];
+        let mut found = Found::new(self.decoder, bytes);
+        let (mut at, mut passed_over) = (0, 0);
+        let used = loop {
+            let start = next_object(bytes, at);
+            passed_over += lines_of_words(&bytes[at..start.unwrap_or(bytes.len())]);
+            let Some(start) = start else { break bytes.len() };
+            let known = found.entries.len();
+            found.at = start;
+            let parsed = transcripts::skim(&bytes[start..]).map_or_else(|| self.decode(start), Ok);
+            at = match parsed {
+                Ok((record, len)) => {
+                    if let Err(damage) = formats::read(&record, &mut found) {
+                        found.add(Entry::Damaged(damage));
+                    }
+                    for draft in found.drafts_since(known).filter(|draft| draft.time.is_none()) {
+                        draft.time = time_in_prefix(&bytes[at..start]);
+                    }
+                    passed_over +=
+                        u64::from(!found.entries[known..].iter().any(|(_, entry)| counts(entry)));
+                    start + len
                 }
-            }
-            Err(malformed) => {
-                let torn = chunk.is_last && line_ends(&bytes[start..]) == 0;
-                batch.entries.push((
-                    batch.lines,
-                    if torn { Entry::Torn } else { Entry::Damaged(malformed.into()) },
-                ));
-                at = next_record(bytes, start);
-            }
+                Err(broken) => match self.recover(start, broken, &mut found) {
+                    Some(next) => next,
+                    // What stands before it is kept too: a prefix, or the comma of a list.
+                    None => break at.max(start.saturating_sub(PREFIX_BYTES)),
+                },
+            };
+        };
+        let (mut entries, mut counted, mut lines) = (found.entries, 0, 0);
+        for (place, _) in &mut entries {
+            lines += line_ends(&bytes[counted..counted.max(*place)]);
+            counted = counted.max(std::mem::replace(place, lines));
         }
+        Batch { entries, lines: lines + line_ends(&bytes[counted..used]), passed_over, used }
     }
-    batch.lines += line_ends(&bytes[counted..]);
-    batch
+
+    /// Whether the chunk opens a list of records, which has no line starts to be cut at.
+    pub fn opens_list(&self) -> bool {
+        next_object(&self.chunk.bytes, 0).is_some_and(|start| {
+            self.chunk.bytes[..start].trim_ascii_end().ends_with(b"[")
+                || self.decode(start).is_err_and(|broken| broken.open_list.is_some())
+        })
+    }
+
+    fn decode(&self, start: usize) -> Result<(Json<'_>, usize), Broken> {
+        let origin = self.chunk.offset.map(|offset| (self.file, offset + start as u64));
+        self.decoder.record(&self.chunk.bytes[start..], origin)
+    }
+
+    /// Where to go on after a record that does not parse, or `None` if more must be read first.
+    fn recover(&self, start: usize, broken: Broken, found: &mut Found) -> Option<usize> {
+        let rest = &self.chunk.bytes[start..];
+        let cut_short = self.open_ended && broken.reason == Malformed::Unfinished;
+        let next = next_record(&self.chunk.bytes, start);
+        // Fields of a line that was cut off are not to be taken for records.
+        let is_document = cut_short || next.is_none() || broken.reason != Malformed::Unfinished;
+        match broken.open_list.filter(|_| is_document && !formats::is_bundle(rest)) {
+            _ if cut_short && rest.len() < CHUNK_BYTES => return None,
+            Some(list) if next_object(rest, list).is_some() => return Some(start + list),
+            _ if cut_short || (self.open_ended && next.is_none()) => return None,
+            _ => {}
+        }
+        let torn = self.chunk.is_last && next.is_none() && memchr(b'\n', rest).is_none();
+        found.add(if torn { Entry::Warning(TORN) } else { Entry::Damaged(broken.reason.into()) });
+        Some(next.unwrap_or(self.chunk.bytes.len()))
+    }
+}
+
+fn counts(entry: &Entry) -> bool {
+    match entry {
+        Entry::Step(Step { what, .. }) => matches!(what, What::Call(_) | What::Repeat(_)),
+        Entry::Rollout(line) => line.has_usage(),
+        _ => true,
+    }
+}
+
+fn line_ends(bytes: &[u8]) -> usize {
+    memchr_iter(b'\n', bytes).count()
+}
+
+/// The whole lines between two records that are more than punctuation.
+fn lines_of_words(gap: &[u8]) -> u64 {
+    let whole = &gap[..memrchr(b'\n', gap).unwrap_or(0)];
+    let has_words = |line: &&[u8]| line.iter().any(u8::is_ascii_alphanumeric);
+    whole.split(|&byte| byte == b'\n').filter(has_words).count() as u64
+}
+
+/// The time that a logger wrote at the start of the line, as in `2026-12-14 09:00:00,120 INFO`.
+fn time_in_prefix(gap: &[u8]) -> Option<Time> {
+    let prefix = &gap[memrchr(b'\n', gap).map_or(0, |end| end + 1)..];
+    let mut words =
+        str::from_utf8(prefix).ok()?.split([' ', '\t', '[', ']']).filter(|word| !word.is_empty());
+    let date = words.find(|word| word.as_bytes().get(4) == Some(&b'-') && word.len() >= 10)?;
+    match date.len() {
+        10 => formats::time_of(&format!("{date}T{}", words.next()?.trim_end_matches(':'))),
+        _ => formats::time_of(date.trim_end_matches(':')),
+    }
 }
 
 /// A brace before a quoted key, which leaves out the braces of a logger's own words.
 fn next_object(bytes: &[u8], from: usize) -> Option<usize> {
-    let mut braces = memchr::memchr_iter(b'{', &bytes[from..]).map(|at| from + at);
+    let mut braces = memchr_iter(b'{', &bytes[from..]).map(|at| from + at);
     braces.find(|&at| bytes[at + 1..].trim_ascii_start().first().is_none_or(|&next| next == b'"'))
 }
 
-fn next_record(bytes: &[u8], from: usize) -> usize {
-    let mut line_starts = memchr::memchr_iter(b'\n', &bytes[from..]).map(|at| from + at + 1);
-    line_starts
-        .find(|&at| bytes.get(at).is_some_and(|&first| starts_record(first)))
-        .unwrap_or(bytes.len())
+/// The next line that starts a record or, in a list, the next item that opens as this one does.
+fn next_record(bytes: &[u8], start: usize) -> Option<usize> {
+    let before = bytes[..start].trim_ascii_end();
+    let in_list = before.ends_with(b",") || before.ends_with(b"[");
+    let alike = || {
+        let opening = &bytes[start..=start + memchr(b':', &bytes[start..])?];
+        let mut found = memmem::find_iter(&bytes[start + 1..], opening).map(|at| start + 1 + at);
+        found.find(|&at| {
+            bytes[..at]
+                .trim_ascii_end()
+                .strip_suffix(b",")
+                .is_some_and(|item| item.trim_ascii_end().ends_with(b"}"))
+        })
+    };
+    let item = in_list.then(alike).flatten();
+    let mut line_starts =
+        memchr_iter(b'\n', &bytes[start..item.unwrap_or(bytes.len())]).map(|at| start + at + 1);
+    line_starts.find(|&at| bytes.get(at).copied().is_some_and(starts_record)).or(item)
 }

@@ -1,0 +1,207 @@
+//! OpenTelemetry spans with GenAI or OpenInference attributes: OTLP, Jaeger, the console exporter.
+
+use std::collections::BTreeMap;
+
+use super::logged::{self, Beside, Counts};
+use super::portable::{Traced, parsed};
+use super::{Damage, Format, Found, Tie};
+use crate::json::{Json, NULL};
+use crate::model::{Provider, Time};
+use crate::providers::{Exchange, is_request};
+
+pub(super) static FORMAT: Format = Format {
+    recognises: |record| {
+        let is_span =
+            record.one_of(&["attributes", "tags"]).exists() && record.any(&SPAN_IDS).exists();
+        is_span || record.one_of(&EXPORTS).exists()
+    },
+    read,
+};
+
+const EXPORTS: [&str; 3] = ["resourceSpans", "resource_spans", "batches"];
+const SPAN_IDS: [&str; 4] = ["spanId", "spanID", "span_id", "context.span_id"];
+
+struct Attributes<'j>(Vec<(&'j str, &'j Json<'j>)>);
+
+impl<'j> Attributes<'j> {
+    /// From a map, or from a list of keys and typed values.
+    fn of(holder: &'j Json<'j>) -> Self {
+        let listed = holder.one_of(&["attributes", "tags"]);
+        let untyped =
+            |value: &'j Json<'j>| value.fields().first().map_or(value, |(_, inner)| inner);
+        let pairs = listed.items().iter().map(|pair| (pair["key"].str(), untyped(&pair["value"])));
+        Self(listed.fields().iter().map(|(key, value)| (&**key, value)).chain(pairs).collect())
+    }
+
+    fn get(&self, keys: &[&str]) -> &'j Json<'j> {
+        let value_of = |key: &&str| self.0.iter().find(|(name, _)| name == key);
+        keys.iter().find_map(value_of).map_or(&NULL, |(_, value)| value)
+    }
+
+    /// The first of these that is there, as a list: in one string, or flattened as `key.0.role`.
+    fn list(&self, keys: &[&str]) -> Json<'j> {
+        let lists = keys.iter().map(|key| match self.get(&[key]) {
+            Json::Null => {
+                let below = self.0.iter().filter_map(|(name, value)| {
+                    Some((name.strip_prefix(key)?.strip_prefix('.')?, *value))
+                });
+                unflatten(below.collect(), 0)
+            }
+            whole => parsed(whole),
+        });
+        lists.into_iter().find(Json::exists).unwrap_or_default()
+    }
+}
+
+fn unflatten<'j>(leaves: Vec<(&'j str, &'j Json<'j>)>, depth: u32) -> Json<'j> {
+    const DEEPEST: u32 = 12;
+    match leaves[..] {
+        [] => return Json::Null,
+        [(path, value), ..] if path.is_empty() || depth == DEEPEST => return value.clone(),
+        _ => {}
+    }
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (path, value) in leaves {
+        let (key, rest) = path.split_once('.').unwrap_or((path, ""));
+        groups.entry((key.parse::<u32>().ok(), key)).or_default().push((rest, value));
+    }
+    let is_list = groups.keys().all(|(index, _)| index.is_some());
+    let fields =
+        groups.into_iter().map(|((_, key), leaves)| (key.into(), unflatten(leaves, depth + 1)));
+    if is_list {
+        Json::List(fields.map(|(_, item)| item).collect())
+    } else {
+        Json::Object(fields.collect())
+    }
+}
+
+fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
+    let exports = record.one_of(&EXPORTS);
+    for export in exports.items() {
+        let scopes =
+            export.one_of(&["scopeSpans", "scope_spans", "instrumentationLibrarySpans"]).items();
+        let spans = scopes.iter().flat_map(|scope| scope["spans"].items());
+        found.each(spans, |span, found| read_span(span, &export["resource"], found));
+    }
+    if exports.exists() { Ok(()) } else { read_span(record, &record["resource"], found) }
+}
+
+fn read_span(span: &Json, resource: &Json, found: &mut Found) -> Result<(), Damage> {
+    let attributes = Attributes::of(span);
+    let text = |keys: &[&str]| attributes.get(keys).text();
+    let operation = text(&["gen_ai.operation.name", "openinference.span.kind", "llm.request.type"]);
+    let generates = operation.is_none_or(|name| {
+        matches!(name, "chat" | "text_completion" | "generate_content" | "completion" | "LLM")
+    });
+    let answered_by = text(&["gen_ai.response.model", "llm.model_name"]);
+    let Some(model) = text(&["gen_ai.request.model"]).or(answered_by).filter(|_| generates) else {
+        return Ok(());
+    };
+    // A value over the exporter's length limit is cut short, and then as good as missing.
+    let body = |key| found.decoder.unquote(attributes.get(&[key])).unwrap_or_default();
+    let (request, response) = (body("input.value"), body("output.value"));
+    let status = span.any(&["status.code", "status.status_code"]);
+    let failed = status.number() == Some(2.0)
+        || status.str().ends_with("ERROR")
+        || attributes.get(&["error"]).is_true();
+    let exchange = Exchange {
+        time: logged::time(span.one_of(&[
+            "startTimeUnixNano",
+            "start_time_unix_nano",
+            "startTime",
+            "start_time",
+        ])),
+        request: if is_request(&request) && request.has("model") { &request } else { &NULL },
+        status: failed.then_some(500),
+        response: if response.has("id") && response.has("usage") { &response } else { &NULL },
+        ..Exchange::default()
+    };
+    let usage = counts(&attributes).inclusive();
+    let provider = text(&["gen_ai.provider.name", "llm.provider", "gen_ai.system"])
+        .filter(|name| !name.ends_with(".agent"));
+    let beside = Beside { model, provider: provider.unwrap_or_default(), usage: &usage };
+    let traced = if exchange.request.exists() && exchange.response.exists() {
+        Traced::default()
+    } else {
+        traced(span, &attributes)
+    };
+    let Some(mut draft) = traced.call(exchange, beside, found.decoder)? else { return Ok(()) };
+    if draft.parts.is_none() && draft.answer.usage.is_none() && !failed && operation.is_none() {
+        return Ok(());
+    }
+    if let Some(model) = answered_by.filter(|_| draft.route.billing.provider != Provider::Bedrock) {
+        model.clone_into(&mut draft.route.model);
+    }
+    let id = span.any(&SPAN_IDS);
+    draft.answer.id =
+        draft.answer.id.or(text(&["gen_ai.response.id"]).or(id.text()).map(Into::into));
+    draft.labels.add("session", text(&["gen_ai.conversation.id", "session.id"]));
+    draft.labels.add("user", text(&["user.id", "enduser.id"]));
+    draft.labels.add("agent", text(&["gen_ai.agent.name"]));
+    draft
+        .labels
+        .add("trace", span.any(&["traceId", "traceID", "trace_id", "context.trace_id"]).text());
+    draft.labels.add("service", Attributes::of(resource).get(&["service.name"]).text());
+    let parent = logged::key(span.one_of(&["parentSpanId", "parent_span_id", "parent_id"]))
+        .or_else(|| logged::key(&span["references"][0]["spanID"]));
+    let jaeger_end = || Time::from_epoch(span["startTime"].number()? + span["duration"].number()?);
+    let end = logged::time(span.one_of(&["endTimeUnixNano", "end_time_unix_nano", "end_time"]))
+        .or_else(jaeger_end);
+    found.call(
+        Some(draft),
+        logged::key(id).map(|id| Tie::Span { id, parent: parent.unwrap_or(0), end }),
+    );
+    Ok(())
+}
+
+fn traced<'j>(span: &Json, attributes: &Attributes<'j>) -> Traced<'j> {
+    let reply =
+        attributes.list(&["gen_ai.output.messages", "gen_ai.completion", "llm.output_messages"]);
+    // Past its limit on attributes an exporter drops some, which would look like an edited history.
+    if span["droppedAttributesCount"].number().is_some_and(|dropped| dropped > 0.0) {
+        return Traced { reply, ..Traced::default() };
+    }
+    let tools = attributes.list(&["gen_ai.tool.definitions", "llm.request.functions", "llm.tools"]);
+    let unwrapped = |tool: &Json<'j>| {
+        if tool.has("tool") { tool.at("tool.json_schema").clone() } else { tool.clone() }
+    };
+    Traced {
+        tools: Json::List(tools.items().iter().map(unwrapped).collect()),
+        system: attributes.list(&["gen_ai.system_instructions"]),
+        messages: attributes.list(&[
+            "gen_ai.input.messages",
+            "gen_ai.prompt",
+            "llm.input_messages",
+        ]),
+        reply,
+    }
+}
+
+fn counts<'j>(attributes: &Attributes<'j>) -> Counts<'j> {
+    Counts {
+        input: attributes.get(&[
+            "gen_ai.usage.input_tokens",
+            "gen_ai.usage.prompt_tokens",
+            "llm.token_count.prompt",
+        ]),
+        read: attributes.get(&[
+            "gen_ai.usage.cache_read.input_tokens",
+            "gen_ai.usage.cache_read_input_tokens",
+            "gen_ai.usage.input_tokens.cached",
+            "gen_ai.usage.details.cache_read_tokens",
+            "llm.token_count.prompt_details.cache_read",
+        ]),
+        write: attributes.get(&[
+            "gen_ai.usage.cache_creation.input_tokens",
+            "gen_ai.usage.cache_creation_input_tokens",
+            "gen_ai.usage.details.cache_write_tokens",
+            "llm.token_count.prompt_details.cache_write",
+        ]),
+        write_long: &NULL,
+        output: attributes.get(&[
+            "gen_ai.usage.output_tokens",
+            "gen_ai.usage.completion_tokens",
+            "llm.token_count.completion",
+        ]),
+    }
+}

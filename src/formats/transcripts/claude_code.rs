@@ -1,0 +1,111 @@
+//! Claude Code's transcripts, and the same lines as `--output-format stream-json` prints them.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::{Parent, Step, Turn, What, after, leading_text};
+use crate::formats::{Damage, Format, Found, logged};
+use crate::json::Json;
+use crate::model::{AgentEvent, Api, Draft, Provider, hash, mix};
+use crate::providers::Exchange;
+
+pub(in crate::formats) static FORMAT: Format = Format {
+    recognises: |line| {
+        let in_session = || line.one_of(&["sessionId", "session_id"]).exists();
+        line.has("parentUuid")
+            || (line.has("type") && line.has("uuid") && in_session())
+            || (line["type"].str() == "assistant" && line["message"].has("usage"))
+    },
+    read,
+};
+
+/// A system line, whose kind matters, is never longer than this.
+const SYSTEM_LINE_BYTES: usize = 4096;
+
+pub fn skim(line: &[u8]) -> Option<Json<'_>> {
+    static KEYS: LazyLock<[Finder; 4]> = LazyLock::new(|| {
+        ["\"usage\":", "\"subtype\":", "\"uuid\":", "\"timestamp\":"].map(Finder::new)
+    });
+    let [usage, subtype, uuid, timestamp] = &*KEYS;
+    let link = || {
+        let parent = leading_text(&line[b"{\"parentUuid\":".len()..])?;
+        if usage.find(line).is_some()
+            || (line.len() < SYSTEM_LINE_BYTES && subtype.find(line).is_some())
+        {
+            return None;
+        }
+        // A second `uuid` belongs to some inner object, and only parsing tells which is which.
+        let own = after(uuid, line).filter(|rest| uuid.find(rest).is_none())?;
+        let time =
+            after(timestamp, own.get(..64).unwrap_or(own)).map(|_| after(timestamp, own))??;
+        Some(Json::object([
+            ("parentUuid", parent),
+            ("uuid", leading_text(own)?),
+            ("timestamp", leading_text(time)?),
+        ]))
+    };
+    let unwanted = |key: &str| {
+        matches!(key, "content" | "toolUseResult" | "attachment" | "normalizedMessages" | "prompt")
+    };
+    link().or_else(|| Json::parse_without(line, unwanted))
+}
+
+fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
+    let parent = match logged::key(line.one_of(&["parentUuid", "logicalParentUuid"])) {
+        Some(parent) => Parent::Line(parent),
+        None if line.has("parentUuid") => Parent::None,
+        None => Parent::Unstated,
+    };
+    let what = match (line["type"].str(), line["subtype"].str()) {
+        ("assistant", _) => reply(line, line, line.one_of(&["agentId", "parent_tool_use_id"]))?,
+        ("system", "compact_boundary" | "microcompact_boundary") => {
+            What::Event(AgentEvent::Compacted)
+        }
+        _ => What::Other,
+    };
+    Step { id: logged::key(&line["uuid"]), parent, time: logged::time(&line["timestamp"]), what }
+        .add_to(found);
+    // Where a sub-agent's own file is missing, this echo is the only record of its call.
+    let echo = &line["data"]["message"];
+    if echo["type"].str() == "assistant" {
+        let what = reply(echo, line, line.any(&["data.agentId", "parentToolUseID"]))?;
+        Step { id: None, parent: Parent::Unstated, time: logged::time(&echo["timestamp"]), what }
+            .add_to(found);
+    }
+    Ok(())
+}
+
+fn reply(line: &Json, frame: &Json, agent: &Json) -> Result<What, Damage> {
+    let message = &line["message"];
+    if message["model"].str() == "<synthetic>" {
+        return Ok(What::Other);
+    }
+    let Some(mut draft) = Exchange { response: message, ..Exchange::default() }.call()? else {
+        return Ok(What::Other);
+    };
+    draft.reply.clear();
+    draft.answer.quotes = Default::default();
+    draft.answer.id =
+        draft.answer.id.or_else(|| line.one_of(&["requestId", "uuid"]).text().map(Into::into));
+    draft.route.agent = Some("Claude Code");
+    draft.route.api = Api::Messages;
+    draft.route.billing.provider = provider(&draft);
+    let session = frame.one_of(&["sessionId", "session_id"]);
+    draft.labels.add("session", session.text());
+    draft.labels.add("project", frame["cwd"].text());
+    draft.labels.add("branch", frame["gitBranch"].text());
+    draft.labels.add("version", frame["version"].text());
+    let lane =
+        mix(hash(session.str()), hash(agent.str()) ^ u64::from(frame["isSidechain"].is_true()));
+    Ok(What::Call(Box::new(Turn { draft, lane, effort: logged::key(&line["effort"]) })))
+}
+
+fn provider(draft: &Draft) -> Provider {
+    match draft.answer.id.as_deref().unwrap_or_default() {
+        id if id.starts_with("msg_bdrk_") => Provider::Bedrock,
+        id if id.starts_with("msg_vrtx_") => Provider::Vertex,
+        _ if draft.route.model.starts_with("claude") => Provider::Anthropic,
+        _ => Provider::Unstated,
+    }
+}

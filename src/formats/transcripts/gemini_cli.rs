@@ -1,0 +1,71 @@
+//! Gemini CLI's sessions: one document in older versions, a line for each message in newer ones.
+
+use super::{Parent, Step, What, draft};
+use crate::formats::{Damage, Format, Found, logged};
+use crate::json::Json;
+use crate::model::Api;
+use crate::providers::usage;
+
+pub(in crate::formats) static FORMAT: Format = Format {
+    recognises: |record| {
+        let is_message = matches!(record["type"].str(), "gemini" | "user")
+            && record.has("id")
+            && record.has("content");
+        is_message
+            || record.has("$rewindTo")
+            || (record.has("projectHash") && record.has("sessionId"))
+    },
+    read,
+};
+
+const PROJECT_HASH_DIGITS: usize = 12;
+
+fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
+    if let Some(id) = logged::key(&record["$rewindTo"]) {
+        Step { parent: Parent::Before(id), ..Step::next(None, What::Other) }.add_to(found);
+    } else if let Some(project) = record["projectHash"].text() {
+        Step::session(
+            record["sessionId"].text(),
+            project.get(..PROJECT_HASH_DIGITS).or(Some(project)),
+        )
+        .add_to(found);
+        found.each(record["messages"].plain().items(), message);
+    } else {
+        message(record, found)?;
+    }
+    Ok(())
+}
+
+fn message(message: &Json, found: &mut Found) -> Result<(), Damage> {
+    let what = if message["type"].str() == "gemini" {
+        let names = [
+            ("promptTokenCount", "input"),
+            ("cachedContentTokenCount", "cached"),
+            ("candidatesTokenCount", "output"),
+            ("thoughtsTokenCount", "thoughts"),
+            ("toolUsePromptTokenCount", "tool"),
+        ];
+        let usage = usage::read(&Json::object(
+            names.map(|(name, own)| (name, message["tokens"][own].clone())),
+        ))?;
+        What::call(draft(
+            "Gemini CLI",
+            Api::Gemini,
+            message["model"].str(),
+            message["id"].str().to_owned(),
+            usage,
+        ))
+    } else {
+        What::Other
+    };
+    Step {
+        id: logged::key(&message["id"]),
+        ..Step::next(logged::time(&message["timestamp"]), what)
+    }
+    .add_to(found);
+    // The next call leaves when the last tool has run.
+    if let Some(tool) = message["toolCalls"].items().last() {
+        Step::next(logged::time(&tool["timestamp"]), What::Other).add_to(found);
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Agents' own transcripts, which have usage but no requests. Each line becomes a [`Step`].
+
+pub(super) mod claude_code;
+pub mod codex;
+pub(super) mod gemini_cli;
+pub(super) mod pi;
+
+use memchr::memmem::Finder;
+
+use super::{Entry, Found};
+use crate::json::Json;
+use crate::model::{AgentEvent, Answer, Api, Draft, Labels, Outcome, Route, Time, Usage};
+
+pub struct Step {
+    /// The hashed id that later lines name it by.
+    pub id: Option<u64>,
+    pub parent: Parent,
+    /// When the line was written.
+    pub time: Option<Time>,
+    pub what: What,
+}
+
+#[derive(Clone, Copy)]
+pub enum Parent {
+    None,
+    /// The line above.
+    Previous,
+    Line(u64),
+    /// Whatever that line follows: the conversation was wound back to before it.
+    Before(u64),
+    /// The last call in the same lane.
+    Unstated,
+}
+
+pub enum What {
+    Other,
+    /// A session begins, and these are its labels.
+    Session(Labels),
+    Event(AgentEvent),
+    /// A call, or one of several lines of it. The draft has a time if its start is known.
+    Call(Box<Turn>),
+    /// One more line of the call with this hashed id, which adds nothing to it.
+    Repeat(u64),
+}
+
+pub struct Turn {
+    pub draft: Draft,
+    /// Equal for the calls of one agent in one session.
+    pub lane: u64,
+    /// The hashed effort that the call was made with.
+    pub effort: Option<u64>,
+}
+
+impl Step {
+    fn next(time: Option<Time>, what: What) -> Self {
+        Self { id: None, parent: Parent::Previous, time, what }
+    }
+
+    fn session(id: Option<&str>, project: Option<&str>) -> Self {
+        let mut labels = Labels::default();
+        labels.add("session", id);
+        labels.add("project", project);
+        Self { parent: Parent::None, ..Self::next(None, What::Session(labels)) }
+    }
+
+    fn add_to(self, found: &mut Found) {
+        found.add(Entry::Step(self));
+    }
+}
+
+impl What {
+    fn call(draft: Draft) -> Self {
+        Self::Call(Box::new(Turn { draft, lane: 0, effort: None }))
+    }
+}
+
+fn draft(agent: &'static str, api: Api, model: &str, id: String, usage: Option<Usage>) -> Draft {
+    let (model, requested_model) = (model.to_owned(), model.to_owned());
+    Draft {
+        route: Route { agent: Some(agent), api, model, requested_model, ..Route::default() },
+        answer: Answer {
+            id: Some(id.into()),
+            outcome: Outcome::Answered,
+            usage,
+            ..Answer::default()
+        },
+        ..Draft::default()
+    }
+}
+
+/// The few fields that matter of the transcript line that `bytes` start with, and its length.
+///
+/// Most of a transcript is tool output, which this spares parsing. Any line that it is unsure of
+/// is left to the parser.
+pub fn skim(bytes: &[u8]) -> Option<(Json<'_>, usize)> {
+    let head = &bytes[..bytes.len().min(64)];
+    let skim = match head.get(2)? {
+        b'p' if head.starts_with(b"{\"parentUuid\":") => claude_code::skim,
+        b't' if codex::opens_item(bytes) => codex::skim,
+        _ => return None,
+    };
+    let line = bytes[..memchr::memchr(b'\n', bytes)?].trim_ascii_end();
+    Some((skim(line).filter(|_| line.ends_with(b"}"))?, line.len()))
+}
+
+/// The short string that `bytes` start with, after any white space.
+fn leading_text(bytes: &[u8]) -> Option<Json<'_>> {
+    let text = bytes.trim_ascii_start().strip_prefix(b"\"")?;
+    let end = memchr::memchr2(b'"', b'\\', text).filter(|&end| text[end] == b'"')?;
+    Some(str::from_utf8(&text[..end]).ok()?.into())
+}
+
+/// What follows a quoted key and its colon. Inside a string its quotes would be escaped.
+fn after<'a>(key: &Finder, bytes: &'a [u8]) -> Option<&'a [u8]> {
+    Some(&bytes[key.find(bytes)? + key.needle().len()..])
+}

@@ -1,0 +1,73 @@
+//! The sessions of the pi coding agent.
+
+use super::{Parent, Step, What, draft};
+use crate::formats::logged::{self, Counts};
+use crate::formats::{Damage, Format, Found};
+use crate::json::Json;
+use crate::model::{AgentEvent, Api, Draft, Outcome, hash};
+use crate::providers::usage;
+
+pub(in crate::formats) static FORMAT: Format = Format {
+    recognises: |line| match line["type"].str() {
+        "session" => line.has("cwd"),
+        "message" => line["message"].has("role") && line["message"].has("timestamp"),
+        "compaction" => line.has("tokensBefore"),
+        "thinking_level_change" => true,
+        "model_change" | "branch_summary" | "custom" | "custom_message" | "label"
+        | "session_info" => line.has("parentId"),
+        _ => false,
+    },
+    read,
+};
+
+fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
+    let what = match line["type"].str() {
+        "session" => {
+            Step::session(line["id"].text(), line["cwd"].text()).add_to(found);
+            return Ok(());
+        }
+        "compaction" => What::Event(AgentEvent::Compacted),
+        "thinking_level_change" => What::Event(AgentEvent::SettingChanged),
+        _ if line.at("message.role").str() == "assistant" => What::call(call(&line["message"])?),
+        _ => What::Other,
+    };
+    // Newer versions keep a tree.
+    let parent = logged::key(&line["parentId"]).map_or(Parent::Previous, Parent::Line);
+    let parent =
+        if line.has("parentId") && !line["parentId"].exists() { Parent::None } else { parent };
+    Step { id: logged::key(&line["id"]), parent, time: logged::time(&line["timestamp"]), what }
+        .add_to(found);
+    Ok(())
+}
+
+fn call(message: &Json) -> Result<Draft, Damage> {
+    let counts = &message["usage"];
+    let counts = Counts {
+        input: &counts["input"],
+        read: &counts["cacheRead"],
+        write: &counts["cacheWrite"],
+        write_long: &counts["cacheWrite1h"],
+        output: &counts["output"],
+    }
+    .apart();
+    let usage =
+        usage::read(&counts)?.filter(|usage| usage.tokens.prompt() + usage.tokens.output > 0);
+    let api = match message["api"].str() {
+        "anthropic-messages" => Api::Messages,
+        api if api.ends_with("responses") => Api::Responses,
+        api if api.starts_with("google") => Api::Gemini,
+        api if api.starts_with("bedrock") => Api::Converse,
+        _ => Api::Chat,
+    };
+    // A branch copies these, so its calls get the ids of their originals.
+    let made_up = || format!("pi-{:016x}", hash(format!("{}{counts}", message["timestamp"])));
+    let id = message["responseId"].text().map_or_else(made_up, str::to_owned);
+    let mut draft = draft("pi", api, message["model"].str(), id, usage);
+    draft.time = logged::time(&message["timestamp"]);
+    draft.route.billing.provider = logged::provider(message["provider"].str()).unwrap_or_default();
+    draft.answer.cut_off = message["stopReason"].str() == "length";
+    if draft.answer.usage.is_none() && matches!(message["stopReason"].str(), "error" | "aborted") {
+        draft.answer.outcome = Outcome::Failed;
+    }
+    Ok(draft)
+}
