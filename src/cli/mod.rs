@@ -1,8 +1,13 @@
 //! Arguments, progress and exit status. One file per command.
 
+mod calls;
+mod check;
 mod completions;
 mod cost;
+mod diff;
+mod explain;
 mod lint;
+mod logs;
 mod plan;
 mod report;
 mod scenarios;
@@ -22,12 +27,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find where the cache broke in recorded calls, why, and what it cost
+    Check(check::Args),
     /// Show what the logs cost, and what they would cost with and without caching and compaction
     Cost(cost::Args),
+    /// List every call with its tokens, its cache hits and what went wrong
+    Calls(calls::Args),
+    /// Compare two requests as the cache sees them
+    Diff(diff::Args),
     /// Price an agent loop that is not built yet
     Plan(plan::Args),
     /// Find what would break the cache in prompts, templates, source code and memory folders
     Lint(lint::Args),
+    /// Say what a rule means, or list the rules
+    Explain(explain::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -42,6 +55,10 @@ enum Status {
 
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Check(args) => check::run(args),
+        Command::Calls(args) => calls::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Cost(args) => cost::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Lint(args) => lint::run(args),

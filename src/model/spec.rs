@@ -1,5 +1,7 @@
 //! What is known about a model, besides its price.
 
+use super::Lifetime;
+
 /// How a provider decides what to cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -24,6 +26,23 @@ pub struct CacheRules {
     pub short_lifetime: Option<u32>,
     /// The dearer lifetime that a request can ask for.
     pub long_lifetime: Option<u32>,
+}
+
+impl CacheRules {
+    pub fn seconds(&self, lifetime: Lifetime) -> Option<u32> {
+        self.long_lifetime.filter(|_| lifetime == Lifetime::Long).or(self.short_lifetime)
+    }
+
+    /// What a call with these prompt tokens leaves in an automatic cache.
+    pub fn floor(&self, tokens: u32) -> u32 {
+        let step = if let Family::Automatic { step } = self.family { step.max(1) } else { 1 };
+        Some(tokens - tokens % step).filter(|&tokens| tokens >= self.minimum).unwrap_or(0)
+    }
+
+    /// Whether the provider may lose an entry for no reason that a request shows.
+    pub fn is_best_effort(&self) -> bool {
+        !matches!(self.family, Family::Breakpoints | Family::ImplicitBreakpoints)
+    }
 }
 
 /// Tokenizers whose counts differ enough to matter.

@@ -78,6 +78,16 @@ impl Step {
         self.tokens + self.extras.as_ref().map_or_else(Tokens::default, |extras| extras.tokens)
     }
 
+    /// `None` if the model is unpriced and the log holds no charge, or if nothing is known of the call.
+    pub fn usd(&self) -> Option<Usd> {
+        let extra = self.extras.as_ref().map(|extras| extras.usd);
+        match &self.model.tariff {
+            _ if self.basis == Basis::Empty => None,
+            Some(tariff) => Some(tariff.price(&self.tokens) + extra.unwrap_or_default()),
+            None => extra.filter(|&charge| charge > Usd::ZERO),
+        }
+    }
+
     /// The call under the `ideal-cache` scenario.
     pub fn ideal(&self) -> Tokens {
         let (read, cached) = (u64::from(self.ideal_read), u64::from(self.ideal_cached));

@@ -32,10 +32,8 @@ fn block(piece: &Piece) -> Block {
             Leaf::Data(data) => {
                 (3, hash(data), if is_signed(piece.kind) { 0 } else { MEDIA_WEIGHT })
             }
-            Leaf::Scalar(value) => {
-                (4, value.number().map_or(u64::from(value.is_true()) + 1, f64::to_bits), 1)
-            }
-            Leaf::Bracket(bracket) => (5, hash(bracket), 1),
+            Leaf::Number(number) => (4, number.to_bits(), 1),
+            Leaf::Literal(literal) => (5, hash(literal), 1),
         };
         has_data |= matches!(leaf, Leaf::Data(_));
         content = mix(content, leaf_hash.wrapping_add(tag));

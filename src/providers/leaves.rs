@@ -7,15 +7,21 @@ use std::fmt::Write;
 
 use crate::json::Json;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Leaf<'j> {
     Key(&'j str),
     Text(&'j str),
     /// Base64 or a signature, whose length says nothing about tokens.
     Data(&'j str),
-    Scalar(&'j Json<'j>),
-    /// A bracket inside a schema or an input.
-    Bracket(&'static str),
+    Number(f64),
+    /// `true`, `false`, `null`, or a bracket inside a schema or an input.
+    Literal(&'static str),
+}
+
+impl<'j> Leaf<'j> {
+    pub fn string(&self) -> Option<&'j str> {
+        if let Self::Text(text) | Self::Data(text) = self { Some(text) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,21 +83,24 @@ impl<'j, F: FnMut(&[Segment<'j>], Leaf<'j>)> Walk<'j, F> {
         match value {
             Json::Text(text) => self.emit(Leaf::Text(text)),
             Json::List(items) => {
-                self.emit(Leaf::Bracket("["));
+                self.emit(Leaf::Literal("["));
                 self.items(items, Self::verbatim);
-                self.emit(Leaf::Bracket("]"));
+                self.emit(Leaf::Literal("]"));
             }
             Json::Object(fields) => {
-                self.emit(Leaf::Bracket("{"));
+                self.emit(Leaf::Literal("{"));
                 for (key, inner) in fields {
                     self.path.push(Segment::Key(key));
                     self.emit(Leaf::Key(key));
                     self.verbatim(inner);
                     self.path.pop();
                 }
-                self.emit(Leaf::Bracket("}"));
+                self.emit(Leaf::Literal("}"));
             }
-            _ => self.emit(Leaf::Scalar(value)),
+            Json::Number(number) => self.emit(Leaf::Number(number.as_f64().unwrap_or_default())),
+            Json::Bool(true) => self.emit(Leaf::Literal("true")),
+            Json::Bool(false) => self.emit(Leaf::Literal("false")),
+            _ => self.emit(Leaf::Literal("null")),
         }
     }
 

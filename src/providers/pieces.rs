@@ -2,6 +2,7 @@
 //!
 //! An element's shape tells its dialect, so this needs to know nothing else about the request.
 
+use super::leaves::{self, Segment};
 use crate::json::Json;
 use crate::model::{ElementTraits, Kind, Lifetime, Role, Section};
 
@@ -176,6 +177,20 @@ impl<'j> Piece<'j> {
     /// The text of a text block, in either spelling.
     pub fn text(&self) -> &'j str {
         self.value.text().unwrap_or_else(|| self.value["text"].str())
+    }
+
+    /// The path from the element to one of the piece's leaves, as it was logged.
+    pub fn path_to(&self, leaf: usize) -> String {
+        let field = Some(Segment::Key(self.field)).filter(|_| !self.field.is_empty());
+        let mut path: Vec<_> = field.into_iter().chain(self.index.map(Segment::Index)).collect();
+        let mut count = 0;
+        leaves::walk(self.value, |inner, _| {
+            if count == leaf {
+                path.extend(inner);
+            }
+            count += 1;
+        });
+        leaves::spell(&path)
     }
 
     /// The object that has the name and id of a tool, a call or a result.

@@ -1,6 +1,11 @@
 //! Clocks and ids in text that should stay the same.
 
-use crate::model::{Rule, Severity};
+use super::breaks::{self, site};
+use super::{Case, Cause, Check, Explanation};
+use crate::diff::{Change, Volatile, What};
+use crate::model::{Rule, Section, Severity};
+
+pub(super) static CHECK: Check = Check { rules: &[&TIMESTAMP_IN_PREFIX, &ID_IN_PREFIX], apply };
 
 pub static TIMESTAMP_IN_PREFIX: Rule = Rule {
     id: "timestamp-in-prefix",
@@ -27,3 +32,33 @@ Send ids in `metadata` or a header, which the model never sees. If the model nee
 it in the newest user message, or derive it from the content so that it repeats. An id that is \
 fixed for each conversation only stops conversations from sharing their head, and is a warning.",
 };
+
+fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    for change in case.changes() {
+        let What::Volatile(kind) = change.what else { continue };
+        let rule = if kind.is_clock() { &TIMESTAMP_IN_PREFIX } else { &ID_IN_PREFIX };
+        causes.push(breaks::cause(case, change, rule, explain));
+    }
+}
+
+fn explain(_: Case, change: &Change) -> Explanation {
+    let (value, fix) = match change.what {
+        What::Volatile(Volatile::Time) => {
+            ("a clock", "put the time in the newest user message and keep it there")
+        }
+        What::Volatile(Volatile::Date) => (
+            "a date",
+            "fix the date when a conversation starts, and tell of a new day in the newest user message",
+        ),
+        What::Volatile(Volatile::Counter | Volatile::Step) => {
+            ("a counter", "put the count in the newest user message and keep it there")
+        }
+        _ => ("an id", "leave the id out, or put it in the newest user message and keep it there"),
+    };
+    let fix = if change.section == Section::History {
+        "store each message as it was sent; do not render it again"
+    } else {
+        fix
+    };
+    Explanation::new(format!("{value} in {} breaks the cache", site(change)), fix)
+}

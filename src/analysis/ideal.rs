@@ -1,0 +1,107 @@
+//! What each call would read and write with every break fixed and nothing expired.
+
+use super::Analysis;
+use crate::diff::history::Shape;
+use crate::diff::{Volatile, What};
+use crate::model::{Basis, CallId, Family, Section};
+
+/// The few tokens that close a prompt and are never cached.
+const FRAME_TOKENS: u64 = 16;
+
+/// A prefix that an earlier call could have left for this one.
+struct Offer {
+    from: CallId,
+    tokens: u32,
+    /// If not, the size is an estimate of something that did not break.
+    firm: bool,
+}
+
+pub fn fill_in(analysis: &mut Analysis) {
+    for id in 0..analysis.steps.len() {
+        let step = &analysis.steps[id];
+        let (read, size, rules) =
+            (step.tokens.read as u32, step.tokens.prompt() as u32, step.model.spec.cache);
+        if analysis.traffic.calls[id].answer.usage.as_ref().is_some_and(|usage| usage.server_work) {
+            analysis.steps[id].ideal_cached = step.tokens.cached() as u32;
+        } else if step.basis != Basis::Empty && rules.family != Family::None {
+            let offers =
+                [from_parent(analysis, id), from_peer(analysis, id), from_any(analysis, id)];
+            let Some(offer) = offers.into_iter().flatten().rev().max_by_key(|offer| offer.tokens)
+            else {
+                continue;
+            };
+            let offered = rules.floor(offer.tokens.min(size));
+            // An estimate that comes close to the recorded read is that read.
+            let ideal =
+                if !offer.firm && offered - offered / 4 <= read { read } else { offered.max(read) };
+            let compacts = analysis.links[id].relation.shape.is_compaction();
+            (analysis.steps[id].ideal_read, analysis.steps[id].ideal_cached) = (ideal, ideal);
+            let earlier = &mut analysis.steps[offer.from as usize];
+            earlier.ideal_cached =
+                earlier.ideal_cached.max(ideal.min(earlier.tokens.prompt() as u32));
+            // Nothing reads the prompt before a compaction, but its conversation does go on.
+            if let Some(parent) = analysis.links[id].parent.filter(|_| compacts) {
+                let parent = &mut analysis.steps[parent as usize];
+                parent.ideal_cached = parent.ideal_cached.max(parent.tokens.cached() as u32);
+            }
+        }
+    }
+}
+
+/// The size of an earlier call's prefix of this weight.
+fn offer(analysis: &Analysis, from: CallId, weight: u32, broken: bool) -> Offer {
+    let (ruler, tokens) = (&analysis.rulers[from as usize], analysis.steps[from as usize].tokens);
+    let summed =
+        analysis.traffic.call(from).answer.usage.as_ref().is_some_and(|usage| usage.server_work);
+    match ruler.is_whole(weight) {
+        _ if summed => Offer { from, tokens: 0, firm: false },
+        true if tokens.uncached <= FRAME_TOKENS => {
+            Offer { from, tokens: tokens.cached() as u32, firm: true }
+        }
+        true => Offer { from, tokens: ruler.tokens, firm: true },
+        false => Offer { from, tokens: ruler.at(weight), firm: broken },
+    }
+}
+
+fn head_weight(analysis: &Analysis, id: usize) -> Option<u32> {
+    Some(
+        analysis
+            .traffic
+            .prompts
+            .weight_before(analysis.traffic.calls[id].prompt?, Section::History),
+    )
+}
+
+fn from_parent(analysis: &Analysis, id: usize) -> Option<Offer> {
+    let (link, changes) = (&analysis.links[id], &analysis.changes[id]);
+    let parent = link.parent?;
+    if changes.iter().any(|change| change.what == What::Api)
+        || link.relation.shape == Shape::Unknown
+    {
+        return None;
+    }
+    let Some((old, new)) = head_weight(analysis, parent as usize).zip(head_weight(analysis, id))
+    else {
+        return (link.relation.shape == Shape::Appends)
+            .then(|| offer(analysis, parent, u32::MAX, false));
+    };
+    let resized = changes
+        .iter()
+        .any(|change| matches!(change.what, What::ToolSet | What::Edit | What::OtherHead));
+    let head = if resized { old.min(new) } else { old };
+    Some(offer(analysis, parent, head.saturating_add(link.relation.reusable), !changes.is_empty()))
+}
+
+/// Another conversation's head, up to the first difference that is not a clock or an id.
+fn from_peer(analysis: &Analysis, id: usize) -> Option<Offer> {
+    let ((peer, _), changes) = (analysis.links[id].peer?, &analysis.changes[id]);
+    let fixable = |what| matches!(what, What::Volatile(kind) if !matches!(kind, Volatile::Date | Volatile::Step));
+    changes.first().filter(|first| fixable(first.what))?;
+    let other = changes.iter().find(|change| !fixable(change.what)).map(|change| change.intact);
+    Some(offer(analysis, peer, other.or(head_weight(analysis, peer as usize))?, true))
+}
+
+fn from_any(analysis: &Analysis, id: usize) -> Option<Offer> {
+    let shared = analysis.forecasts[id].shared.filter(|_| !analysis.links[id].partial)?;
+    Some(offer(analysis, shared.by, shared.weight, false))
+}

@@ -1,0 +1,126 @@
+//! What only hindsight shows about a call: how its conversation went on.
+
+use rustc_hash::FxHashMap;
+
+use super::Analysis;
+use crate::diff::What;
+use crate::model::CallId;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outlook {
+    /// Later calls that resend this call's history.
+    pub resends: u32,
+    pub compacts_later: bool,
+    /// The last call before this one that followed a compaction.
+    pub last_compaction: Option<CallId>,
+    /// The conversation's tokens before this call.
+    pub spent: u64,
+}
+
+/// Conversations whose heads differ only by a clock or an id.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lookalikes {
+    pub values: u32,
+    /// Some conversation kept its value for two calls.
+    pub kept: bool,
+}
+
+pub struct Outlooks {
+    calls: Vec<Outlook>,
+    /// All tokens, by thread.
+    spent: Vec<u64>,
+    /// For a call: the first call of its lookalikes, and how many values came before its own.
+    lookalike_of: FxHashMap<CallId, (CallId, u32)>,
+    lookalikes: FxHashMap<CallId, Lookalikes>,
+    /// The largest prompt that each model is known to have taken.
+    largest: FxHashMap<String, u32>,
+}
+
+impl Outlooks {
+    pub fn new(analysis: &Analysis) -> Self {
+        let (links, steps) = (&analysis.links, &analysis.steps);
+        let mut calls = vec![Outlook::default(); links.len()];
+        let mut spent =
+            vec![0; links.iter().map(|link| link.thread as usize + 1).max().unwrap_or(0)];
+        let mut largest = FxHashMap::<&str, u32>::default();
+        for (id, step) in steps.iter().enumerate() {
+            calls[id].spent = spent[step.thread as usize];
+            spent[step.thread as usize] += step.billed().prompt() + step.billed().output;
+            calls[id].last_compaction = step.parent.and_then(|parent| {
+                if steps[parent as usize].compacted {
+                    Some(parent)
+                } else {
+                    calls[parent as usize].last_compaction
+                }
+            });
+            if analysis.rulers[id].trusted {
+                let most = largest.entry(&step.model.spec.name).or_default();
+                *most = analysis.rulers[id].tokens.max(*most);
+            }
+        }
+        for (id, step) in steps.iter().enumerate().rev() {
+            let (Some(parent), child) = (step.parent, calls[id]) else { continue };
+            let parent = &mut calls[parent as usize];
+            parent.compacts_later |= step.compacted || child.compacts_later;
+            parent.resends = parent.resends.max(if step.compacted { 0 } else { child.resends + 1 });
+        }
+        let largest =
+            largest.into_iter().map(|(model, tokens)| (model.to_owned(), tokens)).collect();
+        let mut outlooks = Self {
+            calls,
+            spent,
+            lookalike_of: FxHashMap::default(),
+            lookalikes: FxHashMap::default(),
+            largest,
+        };
+        outlooks.group_lookalikes(analysis);
+        outlooks
+    }
+
+    fn group_lookalikes(&mut self, analysis: &Analysis) {
+        let volatile = |id: CallId| {
+            analysis.changes[id as usize]
+                .iter()
+                .any(|change| matches!(change.what, What::Volatile(_)))
+        };
+        for (id, link) in (0..).zip(&analysis.links) {
+            if let Some((peer, _)) = link.peer.filter(|_| volatile(id)) {
+                let (first, _) = *self.lookalike_of.entry(peer).or_insert((peer, 0));
+                let group =
+                    self.lookalikes.entry(first).or_insert(Lookalikes { values: 1, kept: false });
+                self.lookalike_of.insert(id, (first, group.values));
+                group.values += 1;
+            }
+        }
+        for (id, link) in (0..).zip(&analysis.links) {
+            if let Some((first, _)) = link
+                .parent
+                .filter(|_| !volatile(id))
+                .and_then(|parent| self.lookalike_of.get(&parent))
+            {
+                self.lookalikes.entry(*first).or_default().kept = true;
+            }
+        }
+    }
+
+    pub fn of(&self, call: CallId) -> &Outlook {
+        &self.calls[call as usize]
+    }
+
+    pub fn spent_by(&self, thread: u32) -> u64 {
+        self.spent[thread as usize]
+    }
+
+    /// A call's group of lookalikes, counting the values up to its own.
+    pub fn lookalikes(&self, call: CallId) -> Lookalikes {
+        let counted = |&(first, before): &(CallId, u32)| Lookalikes {
+            values: before + 1,
+            ..self.lookalikes[&first]
+        };
+        self.lookalike_of.get(&call).map(counted).unwrap_or_default()
+    }
+
+    pub fn largest_prompt(&self, model: &str) -> u32 {
+        self.largest.get(model).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,134 @@
+//! Sizes and prices every call.
+
+use rayon::prelude::*;
+
+use super::Analysis;
+use crate::cache::{Forecast, Ruler};
+use crate::catalog::Catalog;
+use crate::model::{
+    Basis, Call, CallId, ExtraUsage, Extras, Kind, Lifetime, Makeup, Priced, Prompts, Section,
+    Step, Tokens, Usd,
+};
+
+pub fn of(analysis: &Analysis, catalog: &Catalog) -> Vec<Step> {
+    let calls = 0..analysis.traffic.calls.len() as CallId;
+    let mut steps: Vec<_> = calls.into_par_iter().map(|id| step(analysis, catalog, id)).collect();
+    // A transcript shows no head, so the conversation's first prompt stands in for it.
+    for id in (0..steps.len()).filter(|&id| analysis.traffic.calls[id].prompt.is_none()) {
+        let size = steps[id].tokens.prompt() as u32;
+        let head = steps[id]
+            .parent
+            .map(|parent| steps[parent as usize].head)
+            .filter(|&head| head > 0)
+            .unwrap_or(size)
+            .min(size);
+        steps[id].head = head;
+        steps[id].makeup = Makeup { system: head, tool_results: size - head, ..Makeup::default() };
+    }
+    steps
+}
+
+fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
+    let (call, prompts, at) = (analysis.traffic.call(id), &analysis.traffic.prompts, id as usize);
+    let (link, ruler, forecast) =
+        (&analysis.links[at], &analysis.rulers[at], &analysis.forecasts[at]);
+    let model = analysis.profiles.of(id).model.at(call.time);
+    let reply = prompts.blocks(&call.reply);
+    let (basis, tokens) = match &call.answer.usage {
+        Some(usage) if usage.has_cache_counters => (Basis::Recorded, usage.tokens),
+        Some(usage) => (Basis::RecordedWithoutCache, usage.tokens),
+        None if call.failed() || ruler.tokens == 0 => (Basis::Empty, Tokens::default()),
+        None => (
+            Basis::Estimated,
+            forecast.split(ruler.tokens, reply.iter().map(|block| u64::from(block.weight)).sum()),
+        ),
+    };
+    let makeup =
+        if basis == Basis::Empty { Makeup::default() } else { makeup(prompts, call, ruler) };
+    let extra = call.answer.usage.as_ref().and_then(|usage| usage.extra.as_deref());
+    // A call that has the server compact answers from the summary already.
+    let compacts_itself = |reply: &[_]| {
+        reply.len() > 1
+            && reply.iter().any(|block: &crate::model::Block| block.kind == Kind::Compaction)
+    };
+    let parent_did = link.parent.is_some_and(|parent| {
+        compacts_itself(prompts.blocks(&analysis.traffic.call(parent).reply))
+    });
+    Step {
+        parent: link.parent,
+        thread: link.thread,
+        turn: link.turn,
+        time: call.time,
+        extras: extra.map(|extra| Box::new(extras(extra, call, &model, &tokens, catalog))),
+        model,
+        basis,
+        tokens,
+        makeup,
+        head: makeup.tools + makeup.system,
+        ideal_read: tokens.read as u32,
+        ideal_cached: tokens.read as u32,
+        lifetime: if tokens.written() == 0 {
+            forecast.lifetime
+        } else if tokens.write_short > 0 {
+            Lifetime::Short
+        } else {
+            Lifetime::Long
+        },
+        compacted: compacts_itself(reply) || (link.relation.shape.is_compaction() && !parent_did),
+        writes_summary: link.writes_summary || call.route.compaction_endpoint,
+    }
+}
+
+impl Forecast {
+    /// A prompt of this size, billed as the simulator expects.
+    pub fn split(&self, prompt: u32, output: u64) -> Tokens {
+        let read = self.read.unwrap_or(0).min(prompt);
+        let written = u64::from(self.cached.clamp(read, prompt) - read);
+        let (write_short, write_long) =
+            if self.lifetime == Lifetime::Long { (0, written) } else { (written, 0) };
+        Tokens {
+            uncached: u64::from(prompt - read) - written,
+            read: read.into(),
+            write_short,
+            write_long,
+            output,
+        }
+    }
+}
+
+fn makeup(prompts: &Prompts, call: &Call, ruler: &Ruler) -> Makeup {
+    let prompt = call.prompt.unwrap_or_default();
+    let history = &prompts[prompt[Section::History]];
+    let tools = ruler.at(prompts.weight_before(prompt, Section::System));
+    let head = ruler.at(prompts.weight_before(prompt, Section::History));
+    let (assistant, tool_results) =
+        (ruler.span(history.assistant_weight), ruler.span(history.result_weight));
+    let user = (ruler.tokens - head).saturating_sub(assistant + tool_results);
+    Makeup { tools, system: head - tools, user, assistant, tool_results }
+}
+
+fn extras(
+    extra: &ExtraUsage,
+    call: &Call,
+    model: &Priced,
+    reply_pass: &Tokens,
+    catalog: &Catalog,
+) -> Extras {
+    let price = |model: &Priced, tokens| model.tariff.as_ref().map(|tariff| tariff.price(tokens));
+    let passes =
+        extra.passes.iter().filter(|pass| !pass.free).filter_map(|pass| match &pass.model {
+            Some(name) => {
+                price(&catalog.model(name, call.route.billing).at(call.time), &pass.tokens)
+            }
+            None => price(model, &pass.tokens),
+        });
+    let usd = match (extra.charge, &model.tariff) {
+        (Some(charge), _) => charge - price(model, reply_pass).unwrap_or_default(),
+        (None, Some(tariff)) => {
+            passes.sum::<Usd>()
+                + Usd(i128::from(tariff.web_search) * i128::from(extra.web_searches))
+        }
+        (None, None) => Usd::ZERO,
+    };
+    Extras { tokens: extra.passes.iter().map(|pass| pass.tokens).sum(), usd }
+}

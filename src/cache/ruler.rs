@@ -1,0 +1,100 @@
+//! Turns weights into tokens, and decides whether a call's usage can be believed.
+
+use crate::lineage::Link;
+use crate::model::{Api, Call, ModelSpec, Prompts, Section, Tokenizer};
+use crate::profile::Profiles;
+use crate::traffic::Traffic;
+
+/// The provider's own instructions on using tools, which no request shows.
+const TOOL_PROMPT_WEIGHT: u32 = 450;
+/// How many more tokens than its weight a text takes from Claude 4.7 on.
+const NEW_TOKENIZER: f64 = 1.35;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ruler {
+    /// The prompt's size: as recorded, or else estimated.
+    pub tokens: u32,
+    weight: u32,
+    hidden: u32,
+    /// Usage was recorded with cache counters, and is that of this request, not a mock's.
+    pub trusted: bool,
+    /// Usage was recorded, but does not fit the text.
+    pub canned: bool,
+}
+
+impl Ruler {
+    /// The tokens in a prefix of this weight.
+    pub fn at(&self, weight: u32) -> u32 {
+        if weight == 0 { 0 } else { self.span(weight.saturating_add(self.hidden)) }
+    }
+
+    /// The tokens in a stretch of this weight.
+    pub fn span(&self, weight: u32) -> u32 {
+        let whole = u64::from(self.weight) + u64::from(self.hidden);
+        (u64::from(self.tokens) * u64::from(weight).min(whole)).checked_div(whole).unwrap_or(0)
+            as u32
+    }
+
+    /// Whether a prefix of this weight is the whole prompt.
+    pub fn is_whole(&self, weight: u32) -> bool {
+        weight >= self.weight
+    }
+
+    pub fn for_all(traffic: &Traffic, profiles: &Profiles, links: &[Link]) -> Vec<Self> {
+        let new =
+            |(id, call)| Self::new(&traffic.prompts, call, profiles.spec(id), &links[id as usize]);
+        let mut rulers: Vec<_> = (0..).zip(&traffic.calls).map(new).collect();
+        for (id, link) in links.iter().enumerate() {
+            let Some(parent) = link.parent.map(|parent| parent as usize) else { continue };
+            let recorded =
+                [parent, id].iter().all(|&call| traffic.calls[call].answer.usage.is_some());
+            if recorded
+                && rulers[id].tokens == rulers[parent].tokens
+                && rulers[id].weight > rulers[parent].weight.saturating_add(4)
+            {
+                for call in [parent, id] {
+                    (rulers[call].trusted, rulers[call].canned) = (false, true);
+                }
+            }
+        }
+        rulers
+    }
+
+    fn new(prompts: &Prompts, call: &Call, spec: &ModelSpec, link: &Link) -> Self {
+        let prompt = call.prompt.unwrap_or_default();
+        let weight = prompts.weight(prompt);
+        let has_tools = !prompt[Section::Tools].is_empty();
+        let hidden =
+            if has_tools && spec.tokenizer != Tokenizer::Other { TOOL_PROMPT_WEIGHT } else { 0 };
+        let factor = if spec.tokenizer == Tokenizer::ClaudeNew { NEW_TOKENIZER } else { 1.0 };
+        let estimate = f64::from(weight) * factor + f64::from(hidden);
+        let Some(usage) = &call.answer.usage else {
+            return Self {
+                tokens: estimate.min(1e9) as u32,
+                weight,
+                hidden,
+                trusted: false,
+                canned: false,
+            };
+        };
+        let tokens = usage.tokens.prompt() as u32;
+        let opaque = Section::ALL.iter().any(|&section| prompts[prompt[section]].opaque);
+        let incomplete =
+            link.partial || call.prompt.is_none() || call.route.unlogged != Default::default();
+        let may_be_larger = opaque
+            || incomplete
+            || usage.server_work
+            || (call.route.api == Api::Gemini && !call.route.settings.is_empty());
+        let may_be_smaller = opaque || usage.server_work || call.route.server_edits;
+        let slack = if has_tools || !call.route.settings.is_empty() { 1500.0 } else { 200.0 };
+        let canned = (f64::from(tokens) > 2.5 * estimate + slack && !may_be_larger)
+            || (f64::from(tokens) < 0.25 * f64::from(weight) - 10.0 && !may_be_smaller);
+        Self {
+            tokens,
+            weight,
+            hidden,
+            trusted: usage.has_cache_counters && !usage.server_work && !canned,
+            canned,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Gathers the causes on all calls into findings: one per rule and place, dearest first.
+
+mod groups;
+mod summary;
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use crate::analysis::Analysis;
+use crate::catalog::{Catalog, Overrides};
+use crate::input;
+use crate::lineage::Pairing;
+use crate::model::{CallId, Finding, Report, Summary};
+use crate::rules::{Demands, Judge};
+use crate::traffic::{ReadOptions, Traffic};
+use groups::Group;
+
+pub fn report(judge: &Judge) -> Report {
+    let mut findings = groups::findings(judge);
+    findings.sort_by_key(|finding| {
+        let loss = (finding.lost_usd.unwrap_or_default(), finding.lost_tokens.unwrap_or(0));
+        Reverse((loss, finding.severity, finding.count))
+    });
+    let summary = summary::of(judge, &findings);
+    Report { caveats: summary::caveats(judge, &summary), summary: Summary::Logs(summary), findings }
+}
+
+/// The changes that one call makes to its parent's request, in the prompt's order.
+pub fn changes_of(judge: &Judge, call: CallId) -> Vec<Finding> {
+    let causes = judge.causes(call);
+    let mut changes: Vec<_> = causes
+        .iter()
+        .enumerate()
+        .filter_map(|(index, cause)| Some((cause.intact()?, index, cause)))
+        .collect();
+    changes.sort_by_key(|&(intact, index, _)| (intact, index));
+    changes
+        .into_iter()
+        .filter_map(|(_, index, cause)| {
+            groups::finding(judge, cause.place().to_owned(), &Group::of(call, index, cause))
+        })
+        .collect()
+}
+
+/// What is wrong with a request body that was saved as a file of its own.
+pub fn lone_request(path: &Path) -> Vec<Finding> {
+    let traffic = Traffic::read(input::walk(&[path.to_owned()]).0, &ReadOptions::default());
+    let analysis = Analysis::new(traffic, &Catalog::new(Overrides::default()), Pairing::ByContent);
+    groups::findings(&Judge::new(&analysis, &Demands::default()))
+}

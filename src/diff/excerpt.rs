@@ -1,0 +1,120 @@
+//! The text before and after a change, read only for the few changes that are shown.
+
+use std::ops::Range;
+
+use super::{Change, Pair, What, block, text};
+use crate::model::{Anchor, CallId, NodeId, Section, Snippet};
+
+const ANCHOR_BYTES: usize = 200;
+
+#[derive(Clone, Debug, Default)]
+pub struct Excerpt {
+    pub before: Option<Snippet>,
+    pub after: Option<Snippet>,
+    pub anchor: Option<Anchor>,
+}
+
+impl Pair<'_> {
+    pub fn excerpt(self, change: &Change) -> Excerpt {
+        let (old, new) = self.ends(Section::Tools);
+        match change.what {
+            What::Api | What::Model => {
+                whole_values(self.calls().0.route.model.clone(), self.calls().1.route.model.clone())
+            }
+            What::Setting(_) => {
+                first_difference(&self.setting(self.old, change), &self.setting(self.new, change))
+            }
+            What::ToolSet | What::ToolOrder | What::OtherHead => {
+                let tools = self.tool_changes();
+                let mut named: Vec<_> = tools.added.iter().chain(&tools.removed).copied().collect();
+                named.extend(change.new.filter(|_| named.is_empty()));
+                let tools = named.into_iter().map(|node| self.traffic.tool_name(node)).collect();
+                let anchor = Some(Anchor { tools, ..Anchor::default() });
+                Excerpt { anchor, ..first_difference(&self.tool_list(old), &self.tool_list(new)) }
+            }
+            _ => self.changed_span(change).unwrap_or_else(|| {
+                first_difference(&self.spelled(change.old), &self.spelled(change.new))
+            }),
+        }
+    }
+
+    fn changed_span(self, change: &Change) -> Option<Excerpt> {
+        let spot = change.spot.as_ref()?;
+        let leaf = |node| {
+            self.traffic.with_piece(node, |piece| {
+                Some(block::leaves_of(piece).get(spot.leaf)?.string()?.to_owned())
+            })?
+        };
+        let (old, new) = (leaf(change.old?)?, leaf(change.new?)?);
+        // The caret starts at the first changed byte, and covers the rest of the value.
+        let skipped = new.floor_char_boundary(change.offset?).saturating_sub(spot.new.start);
+        let from_change = |span: &Range<usize>| (span.start + skipped).min(span.end)..span.end;
+        let tools = change
+            .new
+            .filter(|_| change.section == Section::Tools)
+            .map(|node| self.traffic.tool_name(node));
+        Some(Excerpt {
+            before: Some(Snippet::around(&old, from_change(&spot.old))),
+            after: Some(Snippet::around(&new, from_change(&spot.new))),
+            anchor: Some(Anchor {
+                lead: new[new.ceil_char_boundary(spot.new.start.saturating_sub(ANCHOR_BYTES))
+                    ..spot.new.start]
+                    .to_owned(),
+                trail: new[spot.new.end..new.floor_char_boundary(spot.new.end + ANCHOR_BYTES)]
+                    .to_owned(),
+                tools: tools.into_iter().collect(),
+            }),
+        })
+    }
+
+    fn setting(self, call: CallId, change: &Change) -> String {
+        let stated = self
+            .profiles
+            .of(call)
+            .settings
+            .iter()
+            .find(|setting| What::Setting(setting.kind) == change.what);
+        stated.map_or_else(|| "(the default)".to_owned(), |setting| setting.value.clone())
+    }
+
+    fn tool_list(self, end: NodeId) -> String {
+        let names: Vec<_> = self
+            .prompts()
+            .beyond(0, end)
+            .into_iter()
+            .map(|node| self.traffic.tool_name(node))
+            .collect();
+        if names.is_empty() { "(no tools)".to_owned() } else { names.join(", ") }
+    }
+
+    /// A text block's text, or any other block's JSON.
+    fn spelled(self, node: Option<NodeId>) -> String {
+        let spell = |node| {
+            self.traffic.with_piece(node, |piece| {
+                if piece.text().is_empty() {
+                    piece.value.to_string()
+                } else {
+                    piece.text().to_owned()
+                }
+            })
+        };
+        node.and_then(spell).unwrap_or_else(|| "(nothing)".to_owned())
+    }
+}
+
+fn whole_values(old: String, new: String) -> Excerpt {
+    let whole = |text: String| Some(Snippet::around(&text, 0..text.len()));
+    Excerpt { before: whole(old), after: whole(new), anchor: None }
+}
+
+/// Points at the words in which two texts differ.
+fn first_difference(old: &str, new: &str) -> Excerpt {
+    let same = &new[..new.floor_char_boundary(text::common_prefix(old, new))];
+    let start = same
+        .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        .len()
+        .max(same.len().saturating_sub(24));
+    let tail = text::common_suffix(&old[same.len()..], &new[same.len()..]);
+    let snippet = |text: &str| Some(Snippet::around(text, start..text.len() - tail));
+    Excerpt { before: snippet(old), after: snippet(new), anchor: None }
+}

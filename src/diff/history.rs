@@ -1,0 +1,288 @@
+//! What a call does to the history of the call that it continues.
+
+use super::align::{self, Hunk};
+use super::head::add_new_kinds;
+use super::{Change, Pair, What, block};
+use crate::model::{Block, Kind, NodeId, Prompts, Role, Section};
+
+/// Shedding this many tokens at once is a compaction even with no summary.
+const LARGE_PRUNE: u32 = 10_000;
+/// Edits that are read as text. A call with more has shown its causes by then.
+const MOST_EDITS: usize = 8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    /// Nothing of the old history changed.
+    #[default]
+    Appends,
+    /// Only a tail that was never meant to be cached is gone.
+    DropsTail,
+    /// Old thinking is gone, as this model drops it anyway.
+    DropsThinking,
+    /// Later turns are gone: a fork or a rewind.
+    Forks,
+    Compacts(Compaction),
+    Edits,
+    Truncates,
+    /// Part of a history is not in the log.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compaction {
+    Summary,
+    /// Old content was cleared in one batch.
+    Prune,
+    Server,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Relation {
+    pub shape: Shape,
+    /// The new history has a reply that the old one had not.
+    pub advances: bool,
+    /// The weight of history that the new call would reuse if nothing were broken.
+    pub reusable: u32,
+    /// Blocks of the old history that the new one still has, and how many of them are the assistant's.
+    pub shared: u32,
+    pub shared_replies: u32,
+}
+
+impl Shape {
+    pub fn is_compaction(self) -> bool {
+        matches!(self, Self::Compacts(_))
+    }
+}
+
+/// Both histories from where they part, lined up.
+struct Parting<'a> {
+    prompts: &'a Prompts,
+    common: NodeId,
+    old: Vec<NodeId>,
+    new: Vec<NodeId>,
+    hunks: Vec<Hunk>,
+    /// Where the new call's own turns start in `new`, if anything old follows the parting.
+    fresh: Option<usize>,
+}
+
+/// `previous` is what the old call did to its own parent.
+pub fn relate(pair: Pair, previous: Shape) -> Relation {
+    let (prompts, (old, new)) = (pair.prompts(), pair.ends(Section::History));
+    let common = prompts.common(old, new);
+    let replies = |node: NodeId| prompts[node].assistant_weight;
+    let mut relation = Relation {
+        shape: Shape::Appends,
+        advances: replies(new) > replies(common),
+        reusable: prompts[common].weight,
+        shared: prompts[common].depth,
+        shared_replies: u32::from(replies(common) > 0),
+    };
+    if prompts[common].key == prompts[old].key {
+        if let Some(first) = thinking_dropped_by_server(pair, common, new) {
+            (relation.shape, relation.reusable) =
+                (Shape::DropsThinking, prompts[prompts[first].parent].weight);
+        }
+        return relation;
+    }
+    let parting = Parting::new(pair);
+    let survivors: Vec<_> = align::survivors(&parting.hunks, parting.fresh.unwrap_or(0)).collect();
+    relation.shared += survivors.len() as u32;
+    relation.shared_replies +=
+        survivors.iter().filter(|&&at| prompts.block(parting.new[at]).by_assistant()).count()
+            as u32;
+    relation.advances = parting.new[parting.fresh.unwrap_or(0)..]
+        .iter()
+        .any(|&node| prompts.block(node).by_assistant());
+    relation.shape = parting.shape(pair, previous);
+    if matches!(relation.shape, Shape::Edits | Shape::Truncates) {
+        relation.reusable = parting.kept_weight();
+    }
+    relation
+}
+
+/// On some models a new user turn removes the thinking of the tool loop before it.
+fn thinking_dropped_by_server(pair: Pair, old: NodeId, new: NodeId) -> Option<NodeId> {
+    let prompts = pair.prompts();
+    let asks = |node: &NodeId| {
+        (prompts.block(*node).role, prompts.block(*node).kind) == (Role::User, Kind::Text)
+    };
+    let mut added = prompts.back_from(new).take((prompts[new].depth - prompts[old].depth) as usize);
+    if pair.profiles.spec(pair.new).keeps_thinking || !added.any(|node| asks(&node)) {
+        return None;
+    }
+    prompts
+        .back_from(old)
+        .take_while(|node| !asks(node))
+        .filter(|&node| prompts.block(node).kind == Kind::Thinking)
+        .last()
+}
+
+impl<'a> Parting<'a> {
+    fn new(pair: Pair<'a>) -> Self {
+        let (prompts, (old_end, new_end)) = (pair.prompts(), pair.ends(Section::History));
+        let (old, new) = pair.rests(Section::History);
+        let block = |at: usize| prompts.block(new[at]);
+        let reply = prompts.blocks(&pair.calls().0.reply);
+        let repeats = |at: &usize| {
+            block(*at).by_assistant()
+                && reply.iter().any(|said| said.identity == block(*at).identity)
+        };
+        let last_reply = (0..new.len()).rfind(|&at| block(at).by_assistant());
+        let turn_start = |at: usize| {
+            (0..at).rfind(|&before| !block(before).by_assistant()).map_or(0, |before| before + 1)
+        };
+        let echo = (0..new.len()).rfind(repeats).map(turn_start);
+        // A block that recurs in the newest turn, such as a reminder, is no sign that the old turns survive.
+        let compared = echo.or(last_reply.map(|at| at + 1)).unwrap_or(0);
+        let hunks = align::hunks(prompts, &old, &new[..compared]);
+        let after_survivors = align::survivors(&hunks, compared).next().map(|last| {
+            match block(last).by_assistant() {
+                // The old call's last turn came after this reply, and has been changed.
+                true if hunks
+                    .last()
+                    .is_some_and(|hunk| hunk.new.start > last && !hunk.old.is_empty()) =>
+                {
+                    (last + 1..compared)
+                        .find(|&at| block(at).by_assistant() && !block(at - 1).by_assistant())
+                        .unwrap_or(compared)
+                }
+                _ => last + 1,
+            }
+        });
+        let same_turn_edited = || {
+            let turn = &new[..turn_start(last_reply?)];
+            let by_user =
+                |nodes: &[NodeId]| nodes.iter().all(|&node| !prompts.block(node).by_assistant());
+            let same_call = turn.first().is_some_and(|&first| {
+                prompts.block(first).kind == Kind::ToolResult
+                    && prompts.block(first).identity == prompts.block(old[0]).identity
+            });
+            let possible = reply.is_empty() && by_user(&old) && by_user(turn);
+            (possible && (same_call || turn.is_empty() || pair.texts_nearly_equal(&old, turn)))
+                .then_some(turn.len())
+        };
+        let fresh = echo.or(after_survivors).or_else(same_turn_edited);
+        let hunks = if fresh == Some(compared) {
+            hunks
+        } else {
+            align::hunks(prompts, &old, &new[..fresh.unwrap_or(0)])
+        };
+        Self { prompts, common: prompts.common(old_end, new_end), old, new, hunks, fresh }
+    }
+
+    fn blocks(&self, nodes: &'a [NodeId]) -> impl Iterator<Item = &'a Block> + Clone {
+        nodes.iter().map(|&node| self.prompts.block(node))
+    }
+
+    /// The weight of the new history without its own new turns.
+    fn kept_weight(&self) -> u32 {
+        self.prompts[self.new[..self.fresh.unwrap_or(0)].last().copied().unwrap_or(self.common)]
+            .weight
+    }
+
+    fn shape(&self, pair: Pair, previous: Shape) -> Shape {
+        let (prompts, (old_call, new_call)) = (self.prompts, pair.calls());
+        let old_weight = prompts[pair.ends(Section::History).0].weight;
+        let opens_with_summary =
+            self.new.first().is_some_and(|&first| prompts.block(first).kind == Kind::Compaction);
+        let replaced = |hunk: &Hunk| {
+            self.blocks(&self.old[hunk.old.clone()]).chain(self.blocks(&self.new[hunk.new.clone()]))
+        };
+        let only_thinking =
+            self.hunks.iter().flat_map(replaced).all(|block| block.kind == Kind::Thinking);
+        let shed = old_weight.saturating_sub(self.kept_weight());
+        let sheds_much = shed >= old_weight / 3;
+        if opens_with_summary && self.common.is_empty() {
+            Shape::Compacts(Compaction::Server)
+        } else if old_call.route.unlogged.text
+            || new_call.route.unlogged.text
+            || prompts.source(self.old[0]).is_none()
+        {
+            Shape::Unknown
+        } else if self.drops_tail(pair) {
+            Shape::DropsTail
+        } else if self.fresh.is_none() {
+            Shape::Forks
+        } else if only_thinking && !pair.profiles.spec(pair.new).keeps_thinking {
+            Shape::DropsThinking
+        } else if sheds_much && self.hunks.iter().any(|hunk| self.summarises(hunk)) {
+            Shape::Compacts(Compaction::Summary)
+        } else if sheds_much
+            && shed >= LARGE_PRUNE
+            && previous != Shape::Compacts(Compaction::Prune)
+            && previous != Shape::Truncates
+        {
+            Shape::Compacts(Compaction::Prune)
+        } else if self.hunks.first().is_some_and(|hunk| self.truncates(hunk)) {
+            Shape::Truncates
+        } else {
+            Shape::Edits
+        }
+    }
+
+    /// Whether all that changed came after the old call's last breakpoint, in its last turn.
+    fn drops_tail(&self, pair: Pair) -> bool {
+        let (prompts, old_call) = (self.prompts, pair.calls().0);
+        let old_prompt = old_call.prompt.unwrap_or_default();
+        if self.common.is_empty() || self.blocks(&self.old).any(Block::by_assistant) {
+            // A prefill is the start of the reply, and comes back as part of it.
+            return self.blocks(&self.old).all(Block::by_assistant);
+        }
+        let marked =
+            Section::ALL.iter().any(|&section| prompts.marks(old_prompt[section]).next().is_some());
+        let trailing_system = self.blocks(&self.old).all(|block| block.role == Role::System);
+        if marked && old_call.route.automatic_mark.is_none() {
+            return self.old.iter().all(|&node| prompts[node].mark.is_none());
+        }
+        let turn_goes_on =
+            self.new.first().is_some_and(|&next| !prompts.block(next).by_assistant());
+        let whole_turn = prompts.block(self.common).by_assistant();
+        old_call.route.automatic_mark.is_none()
+            && (trailing_system || (!turn_goes_on && !whole_turn))
+    }
+
+    /// New text stands in for whole turns.
+    fn summarises(&self, hunk: &Hunk) -> bool {
+        let (old, mut new) =
+            (self.blocks(&self.old[hunk.old.clone()]), self.blocks(&self.new[hunk.new.clone()]));
+        let both_sides =
+            old.clone().any(Block::by_assistant) && !old.clone().all(Block::by_assistant);
+        both_sides && hunk.new.len() < hunk.old.len() && new.any(|block| block.kind == Kind::Text)
+    }
+
+    /// The oldest turns are gone, perhaps behind a pinned opening.
+    fn truncates(&self, hunk: &Hunk) -> bool {
+        let pinned = self.prompts.beyond(0, self.common);
+        let pinned_replies =
+            pinned.chunk_by(|&a, &b| self.prompts.block(a).role == self.prompts.block(b).role);
+        let near_start =
+            pinned_replies.filter(|turn| self.prompts.block(turn[0]).by_assistant()).count() <= 1;
+        let dropped = self.blocks(&self.old[hunk.old.clone()]);
+        let has_both =
+            dropped.clone().any(Block::by_assistant) && !dropped.clone().all(Block::by_assistant);
+        let whole_messages = dropped.last().is_some_and(|last| last.ends_message);
+        hunk.new.is_empty() && whole_messages && (pinned.is_empty() || (near_start && has_both))
+    }
+}
+
+/// The changes of a history that was edited or truncated.
+pub fn changes(pair: Pair, changes: &mut Vec<Change>) {
+    let parting = Parting::new(pair);
+    for (number, hunk) in parting.hunks.iter().enumerate().take(MOST_EDITS) {
+        let (old, new) = (&parting.old[hunk.old.clone()], &parting.new[hunk.new.clone()]);
+        let whole = |what| {
+            pair.change_at(
+                what,
+                Section::History,
+                old.first().copied(),
+                parting.new.get(hunk.new.start).copied(),
+            )
+        };
+        let found = match (old.first(), new.first()) {
+            _ if number == 0 && parting.truncates(hunk) => vec![whole(What::Truncation)],
+            (Some(&old), Some(&new)) => block::changes(pair, Section::History, old, new),
+            _ => vec![whole(What::Edit)],
+        };
+        add_new_kinds(changes, found);
+    }
+}

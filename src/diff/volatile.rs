@@ -1,0 +1,167 @@
+//! Tells whether the bytes at which two texts part belong to a clock or an id.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Volatile {
+    /// A time of day, an epoch, or an age of under a day.
+    Time,
+    Date,
+    Uuid,
+    /// A hex or base-62 run, a temporary path, a URL's signature.
+    Id,
+    /// A number that its label or its length shows to be one.
+    Counter,
+    /// A number that went up or down by one, with nothing else to go by.
+    Step,
+}
+
+impl Volatile {
+    pub fn is_clock(self) -> bool {
+        matches!(self, Self::Time | Self::Date)
+    }
+}
+
+/// No clock or id reaches further than this from its first changed byte.
+const REACH: usize = 64;
+
+fn pattern(source: &str) -> Regex {
+    let mut builder = RegexBuilder::new(source);
+    builder
+        .unicode(false)
+        .case_insensitive(true)
+        .ignore_whitespace(true)
+        .build()
+        .expect("a valid pattern")
+}
+
+static UUID: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[0-9a-f]{8} (-[0-9a-f]{4}){3} -[0-9a-f]{12}"));
+
+static TIME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(\b|T)[0-2]?\d:[0-5]\d (:\d\d([.,]\d+)?)? (\ ?[ap]\.?m\b)?
+        | \b\d\d?\ ?[ap]\.?m\b | \b[0-2]?\dh[0-5]\d\b | \b\d\d?[.]\d\d\ Uhr
+        | \d\d?(\xE6\x99\x82|\xE6\x97\xB6|\xE7\x82\xB9)\d\d?(\xE5\x88\x86\d\d?)?
+        | 20\d\d-?[01]\d-?[0-3]\d[T_-]?[0-2]\d[-_]?[0-5]\d([-_]?[0-5]\d)?
+        | datetime\([\d,\ ]+\)
+        | \b(1[5-9]|2[01])\d{8}(\d{3}){0,3}(\.\d+)?\b
+        | \b((\d+(\.\d+)?|an?)\ ?(ms|s|sec|second|m|min|minute|h|hr|hour)s?,?\ ?)+ \ (ago|elapsed|remaining|left|old)\b
+        | \b(elapsed|uptime|idle|age)(\ time|\ for)?[:=\ ]+\d[\d.]*\ ?[a-z]*
+        | \b\d+[hm]\ ?\d+[ms]\b | \bjust\ now\b",
+    )
+});
+
+static DATE: LazyLock<Regex> = LazyLock::new(|| {
+    let month = "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)";
+    pattern(&format!(
+        r"(19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d | \b[0-3]?\d[-/.][0-3]?\d[-/.](20)?\d\d\b | \b20\d\d[01]\d[0-3]\d\b
+        | \b([0-3]?\d(st|nd|rd|th)?[\ -](of\ )?{month} | {month}\.?\ +[0-3]?\d(st|nd|rd|th)?\b) (,?[\ -]\d{{4}})?
+        | \b{month}\ \d{{4}} | \b[0-3]?\d\.?\ (de\ )?[a-z\x80-\xFF]{{3,10}}\ (de\ )?20\d\d\b
+        | \b(mon|tue|tues|wed|wednes|thu|thurs|fri|sat|satur|sun)(day)?\b
+        | \d{{4}}\xE5\xB9\xB4\d\d?\xE6\x9C\x88\d\d?
+        | \b(\d+|an?)\ (day|week|month|year)s?\ ago\b | \byesterday\b"
+    ))
+});
+
+const COUNTER_LABELS: [&str; 17] = [
+    "#",
+    "step",
+    "turn",
+    "request",
+    "iteration",
+    "attempt",
+    "round",
+    "call",
+    "message",
+    "count",
+    "seq",
+    "nonce",
+    "id:",
+    "id=",
+    "remaining",
+    "tokens",
+    "budget",
+];
+const UNIQUE_PLACES: [&str; 8] =
+    ["/tmp/", "/var/folders/", "\\temp\\", "signature=", "sig=", "token=", "expires=", "nonce="];
+
+/// A text, and the byte at which it parts from the other.
+#[derive(Clone, Copy)]
+pub struct Side<'t>(pub &'t str, pub usize);
+
+/// The kind of value that changed, and its extent in each text.
+pub fn classify(old: Side, new: Side) -> Option<(Volatile, Range<usize>, Range<usize>)> {
+    let both = |kind, find: &dyn Fn(Side) -> Option<Range<usize>>| {
+        let (a, b) = (find(old)?, find(new)?);
+        (old.0.get(a.clone())? != new.0.get(b.clone())?).then_some((kind, a, b))
+    };
+    let words = (old.run(u8::is_ascii_alphanumeric), new.run(u8::is_ascii_alphanumeric));
+    let (old_word, new_word) = (&old.0[words.0.clone()], &new.0[words.1.clone()]);
+    let random = (is_random(old_word) || is_random(new_word))
+        && old_word.len().abs_diff(new_word.len()) <= 2;
+    both(Volatile::Uuid, &|side| side.matched(&UUID))
+        .or_else(|| both(Volatile::Time, &|side| side.matched(&TIME)))
+        .or_else(|| both(Volatile::Date, &|side| side.matched(&DATE)))
+        .or_else(|| both(Volatile::Id, &|side| side.unique_word()))
+        .or_else(|| random.then_some((Volatile::Id, words.0, words.1)))
+        .or_else(|| both(counter(old, new)?, &|side| Some(side.run(u8::is_ascii_digit))))
+}
+
+impl Side<'_> {
+    fn matched(self, pattern: &Regex) -> Option<Range<usize>> {
+        let (bytes, at) = (self.0.as_bytes(), self.1);
+        let from = at.saturating_sub(REACH);
+        let window = &bytes[from..bytes.len().min(at + REACH)];
+        let mut spans =
+            pattern.find_iter(window).map(|found| from + found.start()..from + found.end());
+        spans.find(|span| span.start <= at && at <= span.end)
+    }
+
+    /// The run of such bytes around the spot.
+    fn run(self, belongs: fn(&u8) -> bool) -> Range<usize> {
+        let (before, after) = self.0.as_bytes().split_at(self.1);
+        let back = before.iter().rev().take(32 * REACH).take_while(|byte| belongs(byte)).count();
+        self.1 - back
+            ..self.1 + after.iter().take(32 * REACH).take_while(|byte| belongs(byte)).count()
+    }
+
+    /// The rest of a temporary path or a signed URL.
+    fn unique_word(self) -> Option<Range<usize>> {
+        let word = self.run(|byte| byte.is_ascii_graphic() && !b"\"'<>),".contains(byte));
+        let lead = self.0[word.start..self.1].to_ascii_lowercase();
+        UNIQUE_PLACES
+            .iter()
+            .any(|place| lead.contains(place))
+            .then(|| self.run(u8::is_ascii_alphanumeric).start..word.end)
+    }
+}
+
+fn is_random(word: &str) -> bool {
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let turns = word.as_bytes().chunk_by(|a, b| class(a) == class(b)).count();
+    let has_digit = word.bytes().any(|byte| byte.is_ascii_digit());
+    let hex = word.len() >= 5 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (hex && has_digit && turns >= 2)
+        || (word.len() >= 6 && has_digit && turns >= 4)
+        || (word.len() >= 12 && turns * 2 > word.len())
+}
+
+fn counter(old: Side, new: Side) -> Option<Volatile> {
+    let digits = new.run(u8::is_ascii_digit);
+    let (a, b): (u128, u128) =
+        (old.0[old.run(u8::is_ascii_digit)].parse().ok()?, new.0[digits.clone()].parse().ok()?);
+    let label = new.0[new.0.floor_char_boundary(digits.start.saturating_sub(16))..digits.start]
+        .to_ascii_lowercase();
+    let label = label.rsplit(['\n', '.']).next().unwrap_or_default();
+    if digits.len() >= 6
+        || label.ends_with("id ")
+        || COUNTER_LABELS.iter().any(|word| label.contains(word))
+    {
+        return Some(Volatile::Counter);
+    }
+    (a.abs_diff(b) == 1).then_some(Volatile::Step)
+}

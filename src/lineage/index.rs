@@ -1,0 +1,170 @@
+//! Finds earlier calls by what they sent and said, so that no search scans them all.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{CallId, Follows, NodeId, Prompt, Prompts, Section, hash, mix};
+use crate::traffic::Traffic;
+
+/// Of the calls under one key, only the latest few are ever tried.
+const MOST_TRIED: usize = 8;
+
+#[derive(Clone, Copy)]
+pub enum Key {
+    ResponseId(u64),
+    Conversation(u64),
+    /// A block of the reply, by its identity.
+    Said(u64),
+    /// A run of the reply's text.
+    Quote(u32),
+    /// The whole history.
+    History(u64),
+    /// The whole history under one head.
+    Prompt(u64, u64),
+    /// A block of the last turns.
+    Sent(u64),
+    /// An opening with no recorded reply, under this head.
+    Opening(u64),
+}
+
+impl Key {
+    fn hashed(self) -> u64 {
+        match self {
+            Self::ResponseId(id) => mix(1, id),
+            Self::Conversation(id) => mix(2, id),
+            Self::Said(block) => mix(3, block),
+            Self::Quote(run) => mix(4, run.into()),
+            Self::History(key) => mix(5, key),
+            Self::Prompt(head, history) => mix(mix(6, head), history),
+            Self::Sent(block) => mix(7, block),
+            Self::Opening(head) => mix(8, head),
+        }
+    }
+}
+
+pub struct Index {
+    /// A key's latest entry. Each entry is a call and the entry before it.
+    latest: FxHashMap<u64, u32>,
+    entries: Vec<(CallId, Option<u32>)>,
+    last_in_file: FxHashMap<u32, CallId>,
+    /// Distinctive replies, and whether more than one call of the whole run gave each.
+    repeated: FxHashMap<u64, bool>,
+    needs: Needs,
+    has_quotes: bool,
+}
+
+/// Which kinds of key any call of the run will look up. A log of single calls needs few.
+#[derive(Default)]
+struct Needs {
+    ids: bool,
+    history: bool,
+}
+
+impl Index {
+    pub fn new(traffic: &Traffic) -> Self {
+        let (prompts, mut needs, mut repeated) =
+            (&traffic.prompts, Needs::default(), FxHashMap::default());
+        for call in &traffic.calls {
+            needs.ids |= call.follows.is_some();
+            needs.history |= call.labels.session().is_some()
+                || call.prompt.is_some_and(|prompt| has_reply(prompts, prompt));
+        }
+        for call in traffic.calls.iter().filter(|_| needs.history) {
+            for block in prompts.blocks(&call.reply).iter().filter(|block| block.distinctive) {
+                repeated.entry(block.identity).and_modify(|again| *again = true).or_insert(false);
+            }
+        }
+        Self {
+            latest: FxHashMap::default(),
+            entries: Vec::new(),
+            last_in_file: FxHashMap::default(),
+            repeated,
+            needs,
+            has_quotes: false,
+        }
+    }
+
+    /// Latest first.
+    pub fn get(&self, key: Key) -> impl Iterator<Item = CallId> {
+        let first = self.latest.get(&key.hashed()).map(|&at| self.entries[at as usize]);
+        let entries =
+            std::iter::successors(first, |(_, before)| before.map(|at| self.entries[at as usize]));
+        entries.map(|(call, _)| call).take(MOST_TRIED)
+    }
+
+    pub fn last_in_file(&self, file: u32) -> Option<CallId> {
+        self.last_in_file.get(&file).copied()
+    }
+
+    pub fn has_quotes(&self) -> bool {
+        self.has_quotes
+    }
+
+    /// Whether only one call ever said this, and could not have done so by chance.
+    pub fn said_once(&self, identity: u64) -> bool {
+        self.repeated.get(&identity) == Some(&false)
+    }
+
+    /// The call that this one names. Mocks reuse ids, so its own file comes first.
+    pub fn named_parent(&self, traffic: &Traffic, id: CallId) -> Option<CallId> {
+        let call = traffic.call(id);
+        let key = match call.follows.as_deref()? {
+            Follows::Response(id)
+            | Follows::Thread(id)
+            | Follows::Transcript { previous: id, .. } => Key::ResponseId(hash(id)),
+            Follows::Conversation(id) => Key::Conversation(hash(id)),
+        };
+        self.get(key).min_by_key(|&earlier| traffic.call(earlier).file != call.file)
+    }
+
+    /// A failed call is no parent, so it is never added.
+    pub fn add(&mut self, traffic: &Traffic, id: CallId) {
+        let (call, prompts) = (traffic.call(id), &traffic.prompts);
+        if call.failed() {
+            return;
+        }
+        self.last_in_file.insert(call.file, id);
+        if let Some(response) = call.answer.id.as_deref().filter(|_| self.needs.ids) {
+            self.insert(Key::ResponseId(hash(response)), id);
+        }
+        if let Some(Follows::Conversation(conversation)) = call.follows.as_deref() {
+            self.insert(Key::Conversation(hash(conversation)), id);
+        }
+        let Some(prompt) = call.prompt.filter(|_| self.needs.history) else { return };
+        let (head, end) = (prompts.head_key(prompt), prompt[Section::History]);
+        self.insert(Key::History(prompts[end].key), id);
+        self.insert(Key::Prompt(head, prompts[end].key), id);
+        for block in prompts.blocks(&call.reply) {
+            self.insert(Key::Said(block.identity), id);
+        }
+        for run in call.answer.quotes.0.into_iter().filter(|&run| run != 0) {
+            self.insert(Key::Quote(run), id);
+            self.has_quotes = true;
+        }
+        for node in last_exchange(prompts, end) {
+            self.insert(Key::Sent(prompts.block(node).hash), id);
+        }
+        if call.reply.is_empty() && !has_reply(prompts, prompt) {
+            self.insert(Key::Opening(head), id);
+        }
+    }
+
+    fn insert(&mut self, key: Key, call: CallId) {
+        let before = self.latest.insert(key.hashed(), self.entries.len() as u32);
+        self.entries.push((call, before));
+    }
+}
+
+pub fn has_reply(prompts: &Prompts, prompt: Prompt) -> bool {
+    prompts[prompt[Section::History]].assistant_weight > 0
+}
+
+/// A history's last turn and the reply before it, last block first.
+pub fn last_exchange(prompts: &Prompts, end: NodeId) -> impl Iterator<Item = NodeId> {
+    let mut in_reply = false;
+    prompts.back_from(end).take_while(move |&node| {
+        let by_assistant = prompts.block(node).by_assistant();
+        let goes_on = by_assistant || !in_reply;
+        in_reply |= by_assistant;
+        goes_on
+    })
+}

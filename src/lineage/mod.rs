@@ -1,0 +1,153 @@
+//! Who continues whom.
+//!
+//! The guess has to survive the very changes that we look for, so it rests on replies and on
+//! shared history, never on the system prompt, the tools or the first message alone.
+
+mod index;
+mod parent;
+mod peers;
+mod stored;
+
+use crate::diff::Pair;
+use crate::diff::history::{self, Compaction, Relation, Shape};
+use crate::model::{AgentEvent, Call, CallId, Follows, Kind};
+use crate::profile::Profiles;
+use crate::traffic::Traffic;
+use index::Index;
+pub use peers::Peer;
+
+/// How calls are given their parents.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pairing {
+    #[default]
+    ByContent,
+    /// Each call continues the one before it in its file.
+    Consecutive,
+    /// Each call continues the one before it, whatever the file.
+    InOrder,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Link {
+    pub parent: Option<CallId>,
+    /// For a call with no parent: another conversation that it resembles.
+    pub peer: Option<(CallId, Peer)>,
+    pub thread: u32,
+    /// Replies before this call in its conversation.
+    pub turn: u32,
+    pub relation: Relation,
+    /// The server holds history that the log lacks.
+    pub partial: bool,
+    /// A later call continues this one.
+    pub continued: bool,
+    /// A later, compacted prompt quotes this call's reply.
+    pub writes_summary: bool,
+}
+
+/// What is known of the calls before the one being placed.
+struct Past<'a> {
+    traffic: &'a Traffic,
+    profiles: &'a Profiles,
+    links: &'a [Link],
+    index: &'a Index,
+}
+
+/// Links every call, and rebuilds the prompts whose history the server holds.
+pub fn trace(traffic: &mut Traffic, profiles: &Profiles, pairing: Pairing) -> Vec<Link> {
+    let mut index = Index::new(traffic);
+    let mut links: Vec<Link> = Vec::with_capacity(traffic.calls.len());
+    let mut threads = 0;
+    for id in 0..traffic.calls.len() as CallId {
+        let named = index.named_parent(traffic, id);
+        let partial = stored::rebuild(traffic, id, named, &links);
+        let past = Past { traffic, profiles, links: &links, index: &index };
+        let (found, summary) = past.parent_of(id, named, pairing);
+        let mut link = Link { partial, ..Link::default() };
+        if let Some((parent, relation)) = found {
+            let above = &mut links[parent as usize];
+            above.continued |= !traffic.call(id).failed();
+            (link.parent, link.relation) = (Some(parent), relation);
+            (link.thread, link.turn) = (above.thread, above.turn + u32::from(relation.advances));
+        } else {
+            threads += 1;
+            link.thread = threads;
+        }
+        if let Some(writer) = summary {
+            links[writer as usize].writes_summary = true;
+        }
+        links.push(link);
+        index.add(traffic, id);
+    }
+    peers::assign(traffic, profiles, &index, &mut links);
+    links
+}
+
+type Found = Option<(CallId, Relation)>;
+
+impl Past<'_> {
+    /// The parent, and the call that wrote the summary if this one follows a compaction.
+    fn parent_of(
+        &self,
+        id: CallId,
+        named: Option<CallId>,
+        pairing: Pairing,
+    ) -> (Found, Option<CallId>) {
+        let call = self.traffic.call(id);
+        let given = match pairing {
+            Pairing::InOrder => id.checked_sub(1),
+            Pairing::Consecutive => named.or(self.index.last_in_file(call.file)),
+            Pairing::ByContent if call.follows.is_some() || call.prompt.is_none() => named,
+            Pairing::ByContent => return parent::find(self, id),
+        };
+        (given.map(|parent| (parent, self.relate(parent, id))), None)
+    }
+
+    fn pair(&self, old: CallId, new: CallId) -> Pair<'_> {
+        Pair { traffic: self.traffic, profiles: self.profiles, old, new }
+    }
+
+    fn relate(&self, old: CallId, new: CallId) -> Relation {
+        let (parent, call) = (self.traffic.call(old), self.traffic.call(new));
+        if parent.prompt.is_none() || call.prompt.is_none() {
+            return Relation {
+                shape: shape_by_usage(parent, call),
+                advances: true,
+                ..Relation::default()
+            };
+        }
+        let mut relation =
+            history::relate(self.pair(old, new), self.links[old as usize].relation.shape);
+        let summarised = self
+            .traffic
+            .prompts
+            .blocks(&parent.reply)
+            .iter()
+            .any(|block| block.kind == Kind::Compaction);
+        if self.links[old as usize].partial && call.follows.is_none() && !summarised {
+            relation.shape = Shape::Unknown;
+        }
+        // A warm-up has no reply to add, and the call after it is still the next turn.
+        relation.advances |= call.follows.is_some();
+        relation
+    }
+}
+
+/// Without requests, only the agent's own word or a prompt that shrank by a third shows a compaction.
+fn shape_by_usage(parent: &Call, call: &Call) -> Shape {
+    let size = |call: &Call| {
+        call.answer
+            .usage
+            .as_ref()
+            .filter(|usage| !usage.server_work)
+            .map(|usage| usage.tokens.prompt())
+    };
+    match (call.follows.as_deref(), size(parent), size(call)) {
+        (Some(Follows::Transcript { event: Some(AgentEvent::Compacted), .. }), ..) => {
+            Shape::Compacts(Compaction::Summary)
+        }
+        (_, Some(before), Some(after @ 1..)) if after * 3 < before * 2 => {
+            Shape::Compacts(Compaction::Prune)
+        }
+        _ => Shape::Appends,
+    }
+}

@@ -1,0 +1,70 @@
+//! What `diff` found.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::findings::excerpt;
+use super::style::{BOLD, DIM, GREEN, RED, WIDTH};
+use crate::comparison::Comparison;
+use crate::model::Snippet;
+use crate::words::{grouped, inert, tokens};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub fn write(out: &mut dyn Write, compared: &Comparison, format: Format) -> io::Result<()> {
+    match format {
+        Format::Text => text(out, compared),
+        Format::Json => json(out, compared),
+    }
+}
+
+fn text(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
+    writeln!(
+        out,
+        "A  {}\nB  {}\n",
+        inert(&compared.a.to_string()),
+        inert(&compared.b.to_string())
+    )?;
+    writeln!(out, "{DIM}{:10}{:>8}{:>8}{:>16}{DIM:#}", "blocks", "A", "B", "shared prefix")?;
+    for section in &compared.sections {
+        let [a, b, shared] =
+            [section.a, section.b, section.shared].map(|count| grouped(count.into()));
+        writeln!(out, "{:10}{a:>8}{b:>8}{shared:>16}", section.name)?;
+    }
+    for change in &compared.changes {
+        let seen = &change.occurrences[0];
+        let byte = seen.offset.map(|offset| format!(" byte {offset}")).unwrap_or_default();
+        let title = format!("{BOLD}{}{BOLD:#}: {}", change.rule.id, inert(&change.message));
+        writeln!(out, "\n{}", textwrap::fill(&title, WIDTH))?;
+        writeln!(out, "  --> {}{byte}", inert(seen.path.as_deref().unwrap_or_default()))?;
+        write!(out, "{}", excerpt(seen.before.as_ref(), seen.after.as_ref()))?;
+    }
+    let (colour, verdict) =
+        if compared.extends { (GREEN, "B extends A") } else { (RED, "B does not extend A") };
+    let (shared, all) = (tokens(compared.shared_tokens.into()), tokens(compared.b_tokens.into()));
+    writeln!(
+        out,
+        "\n{colour}{verdict}{colour:#} (messages: {}). The first {shared} or so of its {all} tokens match.",
+        compared.history
+    )
+}
+
+fn json(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
+    let changes = compared.changes.iter().map(|change| {
+        let seen = &change.occurrences[0];
+        let text = |snippet: &Option<Snippet>| snippet.as_ref().map(|snippet| snippet.text.clone());
+        json!({
+            "rule": change.rule.id, "message": change.message, "path": seen.path, "offset": seen.offset,
+            "before": text(&seen.before), "after": text(&seen.after), "fix": change.fix,
+        })
+    });
+    let mut value = json!(compared);
+    value["changes"] = changes.collect();
+    writeln!(out, "{value:#}")
+}

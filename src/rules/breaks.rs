@@ -1,0 +1,125 @@
+//! What all rules about a changed request share: how grave the change is, and how it is shown.
+
+use super::cause::Claim;
+use super::{Case, Cause, Explanation};
+use crate::diff::history::Shape;
+use crate::diff::{Change, Volatile, What};
+use crate::lineage::Peer;
+use crate::model::{Evidence, Rule, Section, Severity};
+
+/// After this long every cache is cold anyway.
+const COLD_SECONDS: f64 = 3600.0;
+
+/// A cause for one of a call's changes.
+pub fn cause<'a>(
+    case: Case<'a>,
+    change: &'a Change,
+    rule: &'static Rule,
+    explain: fn(Case, &Change) -> Explanation,
+) -> Cause<'a> {
+    let (ceiling, why) = ceiling(case, change);
+    let evidence = match case.read_all_of_parent() {
+        Some(true) => Evidence::Contradicted,
+        _ => case.evidence(),
+    };
+    let words = move || {
+        let excerpt = case.pair().map(|pair| pair.excerpt(change)).unwrap_or_default();
+        Explanation { excerpt, ..explain(case, change) }
+            .noting(why.map(str::to_owned))
+            .noting(under_minimum(case))
+    };
+    let mut cause = Cause::new(rule, evidence, words).at(&change.path).at_most(ceiling);
+    cause.offset = change.offset;
+    // Between conversations, only a clock or an id is something to fix.
+    if case.link().parent.is_some() || matches!(change.what, What::Volatile(_)) {
+        cause = cause.claiming(Claim::Break(change.intact));
+    }
+    let in_history = change.section == Section::History && !matches!(change.what, What::Setting(_));
+    if in_history { cause.grouped_as(without_indices(&change.path)) } else { cause }
+}
+
+/// `messages[].content[].text`: a history's indices move from call to call.
+pub fn without_indices(path: &str) -> String {
+    let mut parts = path.split('[');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |place, part| {
+        place + "[" + part.trim_start_matches(|c: char| c.is_ascii_digit())
+    })
+}
+
+/// Where a change lies, in words.
+pub fn site(change: &Change) -> &'static str {
+    match change.section {
+        Section::Tools => "a tool definition",
+        Section::System => "the system prompt",
+        Section::History => "an earlier message",
+    }
+}
+
+fn under_minimum(case: Case) -> Option<String> {
+    let small = case.ruler().tokens < case.cache().minimum && case.lost_tokens() == 0;
+    small.then(|| {
+        "this prompt is too short to be cached; at full size the same change costs money".to_owned()
+    })
+}
+
+/// The gravest that a change can be on this call, and why if that is less than an error.
+fn ceiling(case: Case, change: &Change) -> (Severity, Option<&'static str>) {
+    let Some(parent) = case.parent() else { return between_conversations(case, change) };
+    let (call, link) = (case.call(), case.link());
+    let warn = |why| (Severity::Warning, Some(why));
+    let idle = call.time.zip(parent.call().time).map_or(0.0, |(now, then)| now.seconds_since(then));
+    let one_session = call
+        .labels
+        .session()
+        .is_some_and(|session| parent.call().labels.session() == Some(session));
+    let no_reply = !link.relation.advances && !one_session;
+    match change.what {
+        _ if case.read_all_of_parent() == Some(true) => (Severity::Note, None),
+        What::Volatile(Volatile::Date) => warn("only the date changed, which costs one miss a day"),
+        What::Api => (Severity::Warning, None),
+        _ if case.agent().is_some() => (Severity::Warning, None),
+        _ if link.partial => warn("the history that the server holds is not in the log"),
+        _ if call.route.unlogged.text => {
+            warn("the logger shortened or redacted text, so the difference may be its own")
+        }
+        _ if call.route.compaction_endpoint || parent.call().route.compaction_endpoint => {
+            warn("one of the two is a compaction call")
+        }
+        What::Volatile(Volatile::Time | Volatile::Uuid) => (Severity::Error, None),
+        _ if no_reply => {
+            warn("the call adds no reply to the earlier one, so this may be an evaluation")
+        }
+        What::Volatile(_) => (Severity::Error, None),
+        _ if idle > COLD_SECONDS => warn("over an hour had passed, so the cache was cold anyway"),
+        What::Edit if matches!(link.relation.shape, Shape::Compacts(_)) => {
+            warn("it came with a compaction, when the history is rewritten anyway")
+        }
+        _ => (Severity::Error, None),
+    }
+}
+
+fn between_conversations(case: Case, change: &Change) -> (Severity, Option<&'static str>) {
+    let lookalikes = case.outlooks().lookalikes(case.id);
+    let unique = match change.what {
+        What::Volatile(Volatile::Time | Volatile::Uuid) => true,
+        What::Volatile(Volatile::Id | Volatile::Counter) => lookalikes.values >= 3,
+        _ => false,
+    };
+    match case.link().peer {
+        _ if unique && lookalikes.kept => (
+            Severity::Warning,
+            Some(
+                "it stays fixed within a conversation, so it only keeps conversations from sharing their head",
+            ),
+        ),
+        _ if unique => {
+            (Severity::Error, Some("the calls are otherwise alike, and could share their head"))
+        }
+        Some((_, Peer::Previous)) => (
+            Severity::Warning,
+            Some("no call here continues another, so this one was compared with an earlier one"),
+        ),
+        _ => (Severity::Note, Some("the two calls are not known to be one conversation")),
+    }
+}

@@ -1,0 +1,198 @@
+//! One call under judgement, and what the rules ask about it.
+
+use super::{Demands, Judge};
+use crate::analysis::{Outlook, Outlooks};
+use crate::cache::{self, Forecast, Ruler, View};
+use crate::diff::{Change, Pair};
+use crate::lineage::Link;
+use crate::model::{
+    Api, Block, CacheRules, Call, CallId, Evidence, Family, ModelSpec, NodeId, Prompts, Section,
+    Step, Tokens,
+};
+use crate::traffic::Traffic;
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub(super) judge: &'a Judge<'a>,
+    pub id: CallId,
+}
+
+impl<'a> Case<'a> {
+    pub fn traffic(self) -> &'a Traffic {
+        &self.judge.analysis.traffic
+    }
+
+    pub fn prompts(self) -> &'a Prompts {
+        &self.traffic().prompts
+    }
+
+    pub fn call(self) -> &'a Call {
+        self.traffic().call(self.id)
+    }
+
+    pub fn link(self) -> &'a Link {
+        &self.judge.analysis.links[self.id as usize]
+    }
+
+    pub fn changes(self) -> &'a [Change] {
+        &self.judge.analysis.changes[self.id as usize]
+    }
+
+    pub fn ruler(self) -> &'a Ruler {
+        &self.judge.analysis.rulers[self.id as usize]
+    }
+
+    pub fn forecast(self) -> &'a Forecast {
+        &self.judge.analysis.forecasts[self.id as usize]
+    }
+
+    pub fn step(self) -> &'a Step {
+        &self.judge.analysis.steps[self.id as usize]
+    }
+
+    pub fn outlooks(self) -> &'a Outlooks {
+        &self.judge.outlooks
+    }
+
+    pub fn outlook(self) -> &'a Outlook {
+        self.outlooks().of(self.id)
+    }
+
+    pub fn demands(self) -> &'a Demands {
+        self.judge.demands
+    }
+
+    pub fn spec(self) -> &'a ModelSpec {
+        &self.step().model.spec
+    }
+
+    pub fn cache(self) -> &'a CacheRules {
+        &self.spec().cache
+    }
+
+    pub fn other(self, id: CallId) -> Self {
+        Self { id, ..self }
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        self.link().parent.map(|parent| self.other(parent))
+    }
+
+    /// With the call that [`Self::changes`] are measured against.
+    pub fn pair(self) -> Option<Pair<'a>> {
+        let old = self.link().parent.or(self.link().peer.map(|(peer, _)| peer))?;
+        Some(Pair {
+            traffic: self.traffic(),
+            profiles: &self.judge.analysis.profiles,
+            old,
+            new: self.id,
+        })
+    }
+
+    pub fn view(self) -> Option<View<'a>> {
+        View::new(self.traffic(), &self.judge.analysis.profiles, self.id)
+    }
+
+    /// The last node of the history.
+    pub fn history(self) -> NodeId {
+        self.call().prompt.unwrap_or_default()[Section::History]
+    }
+
+    /// The history's nodes that the parent's had not in the same place.
+    pub fn added(self) -> Vec<NodeId> {
+        let prompts = self.prompts();
+        let common =
+            prompts.common(self.parent().map(Self::history).unwrap_or_default(), self.history());
+        prompts.beyond(prompts[common].depth, self.history())
+    }
+
+    pub fn reply(self) -> &'a [Block] {
+        self.prompts().blocks(&self.call().reply)
+    }
+
+    /// The agent whose transcript this is.
+    pub fn agent(self) -> Option<&'static str> {
+        self.call().route.agent
+    }
+
+    /// Whether the log holds the whole request, markers and all.
+    pub fn is_fully_logged(self) -> bool {
+        self.call().prompt.is_some()
+            && !self.link().partial
+            && self.call().route.unlogged == Default::default()
+    }
+
+    /// Usage that shows what the cache really did.
+    pub fn usage(self) -> Option<Tokens> {
+        self.ruler().trusted.then_some(self.step().tokens)
+    }
+
+    /// How the prompt was billed: as recorded, or as simulated where usage has no cache counters.
+    pub fn billed(self) -> Tokens {
+        match &self.call().answer.usage {
+            Some(usage) if !usage.has_cache_counters => {
+                self.forecast().split(self.ruler().tokens, usage.tokens.output)
+            }
+            _ => self.step().tokens,
+        }
+    }
+
+    /// What the call would read with every break fixed and nothing expired, and did not.
+    pub fn lost_tokens(self) -> u64 {
+        u64::from(self.step().ideal_read).saturating_sub(self.billed().read)
+    }
+
+    /// Whether the loss is more than rounding, estimates or a server's own trimming account for.
+    pub fn is_real_miss(self) -> bool {
+        let ideal = u64::from(self.step().ideal_read);
+        let least = match self.cache().family {
+            Family::Automatic { step } => (ideal / 8).max(u64::from(step) * 2).max(512),
+            _ if self.is_fully_logged() => 64,
+            _ => (ideal / 20).max(2000),
+        };
+        self.lost_tokens() > least
+    }
+
+    /// Whether a loss that the requests predict shows in usage too.
+    pub fn evidence(self) -> Evidence {
+        if self.usage().is_some() && self.lost_tokens() > 0 {
+            Evidence::Confirmed
+        } else {
+            Evidence::Predicted
+        }
+    }
+
+    /// Whether the call read all that its parent is known to have left in the cache.
+    pub fn read_all_of_parent(self) -> Option<bool> {
+        let parent = self.parent().filter(|parent| parent.usage().is_some())?;
+        let left = cache::left_by(parent.call(), parent.cache()).filter(|&left| left > 0)?;
+        Some(self.usage()?.read >= u64::from(left))
+    }
+
+    /// How far a read may fall short of the forecast and still agree with it.
+    pub fn tolerance(self) -> u64 {
+        let expected = u64::from(self.forecast().read.unwrap_or(0));
+        match self.cache().family {
+            Family::Automatic { step } => (expected / 8).max(u64::from(step) * 2).max(512),
+            _ if self.forecast().exact => 16,
+            _ => expected / 5,
+        }
+    }
+
+    /// Whether the forecast matched usage. A read above it comes from traffic outside the log.
+    pub fn forecast_held(self) -> Option<bool> {
+        let (expected, read) = (u64::from(self.forecast().read?), self.usage()?.read);
+        let has_grounds = expected > 0 || self.link().parent.is_some();
+        (has_grounds && read <= expected + self.tolerance())
+            .then(|| read + self.tolerance() >= expected)
+    }
+
+    /// How this API spells a breakpoint.
+    pub fn marker(self) -> &'static str {
+        match (self.call().route.api, self.cache().family) {
+            (Api::Converse, _) => "a `cachePoint`",
+            (_, Family::ImplicitBreakpoints) => "`prompt_cache_breakpoint`",
+            _ => "`cache_control`",
+        }
+    }
+}

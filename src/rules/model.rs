@@ -1,0 +1,44 @@
+//! A conversation that moves to another model.
+
+use super::{Case, Cause, Check, Explanation, breaks};
+use crate::diff::{Change, What};
+use crate::model::{Rule, Severity};
+
+pub(super) static CHECK: Check = Check { rules: &[&MODEL_SWITCHED], apply };
+
+pub static MODEL_SWITCHED: Rule = Rule {
+    id: "model-switched",
+    severity: Severity::Error,
+    summary: "A conversation moves to another model",
+    explanation: "\
+Each model has a cache of its own, so the new one reads the whole conversation at the full price. \
+Deep into a conversation, one call to a cheaper model can cost more than staying with the dear one.
+
+Choose the model when the conversation starts, or switch right after a compaction. Give cheap work \
+to a sub-agent with a short prompt of its own. A move to another API is one warning, since nothing \
+else can be compared.",
+};
+
+fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    let switches =
+        case.changes().iter().filter(|change| matches!(change.what, What::Model | What::Api));
+    causes.extend(switches.map(|change| breaks::cause(case, change, &MODEL_SWITCHED, explain)));
+}
+
+fn explain(case: Case, change: &Change) -> Explanation {
+    let (old, new) =
+        (case.pair().map_or("", |pair| &pair.calls().0.route.model), &case.call().route.model);
+    let fix = match case.agent() {
+        Some(_) => "pick the model when a session starts, or switch right after compacting",
+        None => {
+            "keep one model per conversation, and give cheap work to a sub-agent with a short prompt of its own"
+        }
+    };
+    let api = (change.what == What::Api)
+        .then(|| "the request is for another API too, so nothing else was compared".to_owned());
+    Explanation::new(
+        format!("the model changed from {old} to {new}, which has a cache of its own"),
+        fix,
+    )
+    .noting(api)
+}

@@ -1,0 +1,136 @@
+//! Breakpoints that are valid, but stand where they do no good.
+
+use super::cause::Claim;
+use super::{Case, Cause, Check, Explanation};
+use crate::cache::{Obstacle, Point};
+use crate::diff::history::Shape;
+use crate::model::{Family, Rule, Section, Severity};
+use crate::words::tokens;
+
+pub(super) static CHECK: Check =
+    Check { rules: &[&BREAKPOINT_MISPLACED, &LOOKBACK_EXCEEDED], apply };
+
+static BREAKPOINT_MISPLACED: Rule = Rule {
+    id: "breakpoint-misplaced",
+    severity: Severity::Warning,
+    summary: "The last breakpoint never advances, or sits on content that never recurs",
+    explanation: "\
+Entries are written only at breakpoints. With one on the system prompt alone, reads stay flat while \
+the history is paid in full again and again. With one only on a question that differs each time, \
+every call pays for a write that nothing reads. GPT-5.6 and later put their implicit breakpoint \
+there, so a fixed system prompt before a varying question never hits unless it is marked.
+
+Use two: one at the end of the part that all calls share, one on the last block that the next call \
+will repeat.",
+};
+
+static LOOKBACK_EXCEEDED: Rule = Rule {
+    id: "lookback-exceeded",
+    severity: Severity::Warning,
+    summary: "The last entry is too far behind every breakpoint to be found",
+    explanation: "\
+From each breakpoint the provider looks back only 20 positions for an entry. A turn that adds more \
+blocks than that leaves the previous entry out of reach, although nothing changed. On Claude a run \
+of tool calls, or of their results, counts as one position.
+
+Keep a second breakpoint where the previous call had its last.",
+};
+
+/// The provider's own documents disagree about the edge.
+const SURELY_OUT_OF_REACH: u32 = 22;
+
+fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    let Some(marked) =
+        case.forecast().marked.filter(|_| case.is_real_miss() && !case.ruler().canned)
+    else {
+        return;
+    };
+    let cause = match (case.forecast().obstacle, case.parent()) {
+        (Some(Obstacle::OutOfReach(distance)), _) => out_of_reach(case, distance),
+        (Some(_), _) => None,
+        (None, Some(parent)) if case.link().relation.shape != Shape::Forks => {
+            stuck(case, parent, marked)
+        }
+        (None, _) => never_recurs(case),
+    };
+    let at_last_mark = |cause: Cause<'a>| match last_mark(case) {
+        Some(point) => cause.at(case.prompts()[point.node].place),
+        None => cause,
+    };
+    causes.extend(cause.map(|cause| at_last_mark(cause).claiming(Claim::Placement)));
+}
+
+fn last_mark(case: Case) -> Option<Point> {
+    case.view()?
+        .marks()
+        .pop()
+        .map(|(point, _)| point)
+        .filter(|_| case.call().route.automatic_mark.is_none())
+}
+
+fn out_of_reach(case: Case, distance: u32) -> Option<Cause> {
+    let explain = move || {
+        Explanation::new(
+            format!(
+                "the last entry is {distance} positions behind the nearest breakpoint, and only 20 are searched"
+            ),
+            format!("also keep {} on the block that the previous call marked last", case.marker()),
+        )
+    };
+    (case.usage().is_some() || distance >= SURELY_OUT_OF_REACH)
+        .then(|| Cause::new(&LOOKBACK_EXCEEDED, case.evidence(), explain).grouped_as(""))
+}
+
+/// The parent sent a long stretch beyond its last breakpoint, and this call marks no further.
+fn stuck<'a>(case: Case<'a>, parent: Case<'a>, marked: u32) -> Option<Cause<'a>> {
+    let unmarked = case.step().ideal_read.saturating_sub(marked.max(case.billed().cached() as u32));
+    let same_place = last_mark(case)?.node == last_mark(parent)?.node
+        || last_mark(case)?.key == last_mark(parent)?.key;
+    let explain = move || {
+        Explanation::new(
+            "the last breakpoint does not advance, so the history behind it is paid in full on every call",
+            format!("also put {} on the last block of the newest message", case.marker()),
+        )
+    };
+    (same_place && unmarked >= case.cache().minimum)
+        .then(|| Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain).grouped_as("stuck"))
+}
+
+/// A recent call sent the same long prefix, but no breakpoint ends it.
+fn never_recurs(case: Case) -> Option<Cause> {
+    let shared = case
+        .forecast()
+        .shared
+        .filter(|_| case.changes().iter().all(|change| change.section == Section::History))?;
+    let earlier = case.other(shared.by);
+    let warm = match case.call().time.zip(earlier.call().time) {
+        Some((now, then)) => {
+            now.seconds_since(then) <= f64::from(case.cache().seconds(case.forecast().lifetime)?)
+        }
+        None => earlier.call().file == case.call().file,
+    };
+    let marks = case.view()?.marks();
+    let covered = marks
+        .iter()
+        .map(|(point, _)| point.weight)
+        .filter(|&weight| weight <= shared.weight)
+        .max()
+        .unwrap_or(0);
+    let uncovered = case.ruler().span(shared.weight - covered);
+    let explain = move || {
+        let implicit = case.cache().family == Family::ImplicitBreakpoints;
+        let note = implicit.then(|| "this model writes only at the last message unless told otherwise; top-level `instructions` cannot be marked".to_owned());
+        Explanation::new(
+            format!(
+                "calls share a prefix of {} tokens, but no breakpoint ends it, so it is never read",
+                tokens(case.step().ideal_read.into())
+            ),
+            format!("put {} on the last block that the calls share", case.marker()),
+        )
+        .noting(note)
+    };
+    let expected =
+        case.forecast().read? < case.step().ideal_read / 2 + case.ruler().at(covered) / 2;
+    (warm && expected && uncovered >= case.cache().minimum / 2)
+        .then(|| Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain).grouped_as("unshared"))
+}

@@ -1,0 +1,74 @@
+//! Compactions that come too fast.
+
+use super::{Case, Cause, Check, Explanation};
+use crate::model::{Evidence, Lifetime, Rates, Rule, Severity};
+use crate::words::{plural, tokens};
+
+pub(super) static CHECK: Check = Check { rules: &[&COMPACTION_THRASH], apply };
+
+static COMPACTION_THRASH: Rule = Rule {
+    id: "compaction-thrash",
+    severity: Severity::Warning,
+    summary: "Compactions follow each other before they can pay back",
+    explanation: "\
+A compaction costs a summary and a rewrite, and saves only the read price of what it shed on each \
+later call. When the next one comes first, the agent pays more than if it had never compacted, and \
+loses detail each time. Often the head and the summary alone are close to the threshold.
+
+Raise the threshold, or shrink what refills the context: the head, the summary, files read again.",
+};
+
+/// Claude's ratios, for a model that has no price.
+const TYPICAL: Rates =
+    Rates { input: 100, read: 10, write_short: 125, write_long: 200, output: 500 };
+/// So few calls apart is thrashing at any price, and so many never is.
+const FEW_CALLS: u32 = 2;
+const MANY_CALLS: u32 = 20;
+
+fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    let Some(earlier) =
+        case.outlook().last_compaction.filter(|_| case.step().compacted).map(|id| case.other(id))
+    else {
+        return;
+    };
+    let calls = case.step().turn - earlier.step().turn;
+    let payback = payback_calls(earlier);
+    if calls > FEW_CALLS && payback.is_some_and(|payback| calls >= payback) || calls >= MANY_CALLS {
+        return;
+    }
+    let explain = move || {
+        let needed = payback.map_or("the one before shed nothing".to_owned(), |calls| {
+            format!("the one before needed {} to pay back", plural(calls.into(), "call"))
+        });
+        let (left, head) =
+            (tokens(earlier.step().tokens.prompt()), tokens(earlier.step().head.into()));
+        let fix = match case.agent() {
+            Some(_) => {
+                "compact less often, or start a new session; fewer tools and shorter memory files leave more room"
+            }
+            None => {
+                "raise the threshold, or shrink what refills the context: the head, the summary, files read again"
+            }
+        };
+        Explanation::new(
+            format!("a compaction came only {} after the one before", plural(calls.into(), "call")),
+            fix,
+        )
+        .noting(format!("{needed}; it left {left} tokens, of which {head} are the head"))
+    };
+    let evidence = if case.usage().is_some() { Evidence::Confirmed } else { Evidence::Predicted };
+    causes.push(Cause::new(&COMPACTION_THRASH, evidence, explain));
+}
+
+/// The calls after which a compaction has saved what it cost.
+fn payback_calls(case: Case) -> Option<u32> {
+    let (before, after) = (case.parent()?.step(), case.step());
+    let rates = after.model.tariff.as_ref().map_or(&TYPICAL, |tariff| &tariff.base);
+    let kept = after.tokens.prompt().saturating_sub(after.head.into());
+    let write = if after.lifetime == Lifetime::Long { rates.write_long } else { rates.write_short };
+    let summary = if before.writes_summary { before.tokens.output } else { 0 };
+    let cost = (summary * rates.output + kept * write.saturating_sub(rates.read)) as f64;
+    let resent_at = if before.tokens.read > 0 { rates.read } else { rates.input };
+    let saving = before.tokens.prompt().saturating_sub(after.tokens.prompt()) * resent_at;
+    (saving > 0).then(|| (cost / saving as f64).ceil() as u32)
+}

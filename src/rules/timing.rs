@@ -1,0 +1,108 @@
+//! Entries that were there too early or too late.
+
+use super::cause::Claim;
+use super::{Case, Cause, Check, Explanation};
+use crate::cache::{self, Obstacle};
+use crate::model::{Evidence, Rule, Severity};
+use crate::words::duration;
+
+pub(super) static CHECK: Check = Check { rules: &[&CACHE_EXPIRED, &COLD_FAN_OUT], apply };
+
+static CACHE_EXPIRED: Rule = Rule {
+    id: "cache-expired",
+    severity: Severity::Warning,
+    summary: "A pause outlasts the cache entry",
+    explanation: "\
+An entry lives for a few minutes after the start of the last request that used it, so a slow tool, \
+a long reply or a user's coffee break ends it. The next call pays for the whole prompt again.
+
+A longer lifetime makes every write dearer, and often costs more than it saves. `ctxlint cost` \
+replays both lifetimes, and keep-alive pings, against the pauses in your log.",
+};
+
+static COLD_FAN_OUT: Rule = Rule {
+    id: "cold-fan-out",
+    severity: Severity::Warning,
+    summary: "Parallel calls each pay to write the same prefix",
+    explanation: "\
+An entry can be read only once the response that writes it has begun. Calls that start together on \
+a cold cache all miss, and all pay the write price.
+
+Send one call, wait for its first token, then send the rest. A call with `max_tokens: 0` warms \
+Claude's cache with no output.",
+};
+
+/// No lifetime would bridge a longer gap between two conversations.
+const UNRELATED_SECONDS: f32 = 3600.0;
+
+fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    let can_tell = case.usage().is_some()
+        || (!case.cache().is_best_effort()
+            && case.billed().read == u64::from(case.forecast().read.unwrap_or(0)));
+    if case.call().failed() || case.lost_tokens() == 0 || !can_tell {
+        return;
+    }
+    match case.forecast().obstacle.or_else(|| cold_behind_a_change(case)) {
+        Some(Obstacle::Expired { idle, lifetime })
+            if case.parent().is_some() || idle < UNRELATED_SECONDS =>
+        {
+            if case.is_real_miss() {
+                causes.push(
+                    Cause::new(&CACHE_EXPIRED, case.evidence(), move || {
+                        expired(case, idle, lifetime)
+                    })
+                    .claiming(Claim::Expiry),
+                );
+            }
+        }
+        Some(Obstacle::Young)
+            if case.is_real_miss()
+                && case.usage().is_some_and(|usage| usage.written() > 0)
+                && case.changes().is_empty() =>
+        {
+            let explain = || {
+                Explanation::new(
+                    "calls that started together each paid to write the same prefix",
+                    "send one call, wait for its first token, then send the rest",
+                )
+            };
+            causes.push(
+                Cause::new(&COLD_FAN_OUT, Evidence::Confirmed, explain).claiming(Claim::Placement),
+            );
+        }
+        _ => {}
+    }
+}
+
+/// A changed prompt finds no entry, but the one that it would have found may be gone too.
+fn cold_behind_a_change(case: Case) -> Option<Obstacle> {
+    let parent = case
+        .parent()
+        .filter(|parent| parent.billed().cached() > 0 || parent.cache().is_best_effort())?;
+    let expiry = cache::expiry(
+        case.call().time,
+        parent.call().time,
+        parent.cache().seconds(parent.step().lifetime),
+    );
+    // A best-effort cache often outlives its promise, so the change is the surer cause.
+    expiry.filter(|_| !case.changes().is_empty() && !parent.cache().is_best_effort())
+}
+
+fn expired(case: Case, idle: f32, lifetime: u32) -> Explanation {
+    let (idle_for, lives) = (duration(idle.into()), duration(lifetime.into()));
+    let can_choose =
+        case.cache().long_lifetime.is_some_and(|long| lifetime < long && idle < long as f32);
+    let fix = match case.agent() {
+        Some(_) => {
+            "before a long break, compact or end the session, so that there is less to write again"
+        }
+        None if can_choose => {
+            "run `ctxlint cost` to see whether a longer lifetime or keep-alive pings pay on these pauses"
+        }
+        None => {
+            "nothing bridges a pause this long; compact before it, so that there is less to pay for again"
+        }
+    };
+    let promise = if case.cache().is_best_effort() { "is only sure to last" } else { "lasts" };
+    Explanation::new(format!("the cache sat idle for {idle_for}, and {promise} {lives}"), fix)
+}

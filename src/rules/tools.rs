@@ -1,0 +1,96 @@
+//! Changes to the list of tools, which opens the prompt.
+
+use super::{Case, Cause, Check, Explanation, breaks};
+use crate::diff::{Change, What};
+use crate::model::{Api, NodeId, Rule, Section, Severity};
+
+pub(super) static CHECK: Check = Check { rules: &[&TOOLS_CHANGED, &TOOLS_REORDERED], apply };
+
+pub static TOOLS_CHANGED: Rule = Rule {
+    id: "tools-changed",
+    severity: Severity::Error,
+    summary: "A tool is added, removed or edited in the middle of a conversation",
+    explanation: "\
+Tools come first in the prompt, so a change to one loses the whole cache: tools, system prompt and \
+history. MCP servers that connect late, and modes that switch tools on and off, are the usual causes.
+
+Declare every tool from the first call. Anthropic and OpenAI's Responses API take tools marked \
+`defer_loading: true` at any time, outside the prefix. On OpenAI, `tool_choice` with \
+`allowed_tools` narrows the choice for free.",
+};
+
+static TOOLS_REORDERED: Rule = Rule {
+    id: "tools-reordered",
+    severity: Severity::Error,
+    summary: "The same tools are sent in another order",
+    explanation: "\
+The order of the tools is part of the prompt. A list built from a set, a map, or servers that \
+answer at different speeds changes order for no reason and loses the whole cache.
+
+Sort the tools by name, once, after merging all their sources.",
+};
+
+const MOST_NAMED: usize = 4;
+
+fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    for change in case.changes() {
+        // Which index moves first is chance, so the list as a whole is the place.
+        let list = || change.path.split('[').next().unwrap_or_default();
+        causes.push(match (change.what, change.section) {
+            (What::ToolSet, _) => {
+                breaks::cause(case, change, &TOOLS_CHANGED, added_or_removed).grouped_as(list())
+            }
+            (What::ToolOrder, _) => {
+                breaks::cause(case, change, &TOOLS_REORDERED, reordered).grouped_as(list())
+            }
+            (What::Edit, Section::Tools) => breaks::cause(case, change, &TOOLS_CHANGED, edited),
+            _ => continue,
+        });
+    }
+}
+
+fn added_or_removed(case: Case, _: &Change) -> Explanation {
+    let tools = case.pair().map(|pair| pair.tool_changes()).unwrap_or_default();
+    let listed = |verb: &str, nodes: &[NodeId]| {
+        let names: Vec<_> = nodes
+            .iter()
+            .take(MOST_NAMED)
+            .map(|&node| format!("`{}`", case.traffic().tool_name(node)))
+            .collect();
+        let more = if nodes.len() > MOST_NAMED {
+            format!(" and {} more", nodes.len() - MOST_NAMED)
+        } else {
+            String::new()
+        };
+        (!nodes.is_empty()).then(|| format!("{verb} {}{more}", names.join(", ")))
+    };
+    let parts: Vec<_> = listed("added", &tools.added)
+        .into_iter()
+        .chain(listed("removed", &tools.removed))
+        .collect();
+    let fix = match (case.call().route.api, tools.added.is_empty()) {
+        (Api::Messages | Api::Responses, false) => {
+            "declare every tool from the first call, or add later ones with `defer_loading: true`"
+        }
+        (Api::Chat | Api::Responses, true) => {
+            "keep the list whole, and narrow the choice with `tool_choice`"
+        }
+        _ => "send the same tools on every call, and say in a message which ones to use",
+    };
+    Explanation::new(format!("the tools changed: {}", parts.join("; ")), fix)
+}
+
+fn edited(case: Case, change: &Change) -> Explanation {
+    let name = change.new.map(|node| case.traffic().tool_name(node)).unwrap_or_default();
+    Explanation::new(
+        format!("the definition of the tool `{name}` changed"),
+        "keep definitions fixed, and return what varies in the tool's result",
+    )
+}
+
+fn reordered(_: Case, _: &Change) -> Explanation {
+    Explanation::new(
+        "the same tools were sent in another order",
+        "sort the tools by name, once, after merging all their sources",
+    )
+}
