@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use crate::catalog::{CustomModel, Overrides, Price};
 use crate::gate::{Dollars, Exception, FailOn, Level, Policy, Share};
-use crate::lint;
+use crate::{lint, rulebook};
 
 const FILE_NAME: &str = "ctxlint.toml";
 const LARGEST: u64 = 64 << 20;
@@ -114,6 +114,15 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
 impl File {
     /// What types alone do not catch, with its offset.
     fn check(&self) -> Result<(), (usize, String)> {
+        let allowed = self.allow.iter().map(|entry| (entry.span(), &entry.get_ref().rule));
+        let mut named = self.rules.keys().map(|id| (id.span(), id.get_ref())).chain(allowed);
+        if let Some((span, id)) = named.find(|(_, id)| rulebook::find(id).is_none()) {
+            let hint = rulebook::nearest(id).map(|near| format!("; did you mean `{near}`?"));
+            return Err((
+                span.start,
+                format!("no rule is called `{id}`{}", hint.unwrap_or_default()),
+            ));
+        }
         for exception in &self.allow {
             if exception.get_ref().reason.trim().is_empty() {
                 return Err((exception.span().start, "an exception needs a `reason`".to_owned()));

@@ -5,15 +5,16 @@ use unicode_width::UnicodeWidthStr;
 
 use super::wording::safe;
 use crate::model::Snippet;
+use crate::output::style::{GREEN, RED, WIDTH, YELLOW};
 
 pub const GUTTER: Style = AnsiColor::Blue.on_default().bold();
-const BEFORE: Style = AnsiColor::Red.on_default().bold();
-const AFTER: Style = AnsiColor::Green.on_default().bold();
-const ALONE: Style = AnsiColor::Yellow.on_default().bold();
+const BEFORE: Style = RED.bold();
+const AFTER: Style = GREEN.bold();
+const ALONE: Style = YELLOW.bold();
 /// Columns for the text ahead of the spot, for the spot, and for the whole line.
 const LEAD: usize = 44;
 const SPOT: usize = 47;
-const LINE: usize = 95;
+const LINE: usize = WIDTH - " + | ".len();
 const CUT: &str = "...";
 
 /// A snippet as it is shown.

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::wording::{self, safe};
-use super::{from_working_folder, json::write_value, where_to_look};
+use super::{from_working_folder, where_to_look, write_value};
 use crate::gate::Verdict;
 use crate::model::{Finding, Rule, Summary};
 

@@ -2,18 +2,16 @@
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use super::excerpt::{GUTTER, excerpt};
 use super::wording::{self, safe};
 use crate::gate::Verdict;
-use crate::model::{Finding, Severity, Summary};
+use crate::model::{Finding, Summary};
+use crate::output::style::{self, BOLD, GREEN, RED, WIDTH};
 
-const COLUMNS: usize = 100;
-const BOLD: Style = Style::new().bold();
 const PLAIN: Style = Style::new();
-const GOOD: Style = AnsiColor::Green.on_default().bold();
 
 pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
     for finding in &verdict.report.findings {
@@ -30,9 +28,12 @@ pub fn write_summary(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
         paragraph(out, ("- ", PLAIN), (caveat, PLAIN))?;
     }
     for gate in &verdict.gates {
-        let (outcome, style) =
-            if gate.passed { ("passed", GOOD) } else { ("failed", style(Severity::Error)) };
-        paragraph(out, (&format!("{outcome}[{}]: ", gate.name), style), (&gate.message, PLAIN))?;
+        let (outcome, style) = if gate.passed { ("passed", GREEN) } else { ("failed", RED) };
+        paragraph(
+            out,
+            (&format!("{outcome}[{}]: ", gate.name), style.bold()),
+            (&gate.message, PLAIN),
+        )?;
     }
     paragraph(out, ("", PLAIN), (&wording::conclusion(verdict), BOLD))
 }
@@ -40,7 +41,7 @@ pub fn write_summary(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
 fn write_finding(out: &mut dyn Write, finding: &Finding, summary: &Summary) -> io::Result<()> {
     let first = &finding.occurrences[0];
     let title = format!("{}[{}]: ", finding.severity, finding.rule.id);
-    paragraph(out, (&title, style(finding.severity)), (&finding.message, BOLD))?;
+    paragraph(out, (&title, style::of(finding.severity).bold()), (&finding.message, BOLD))?;
     paragraph(out, ("  --> ", GUTTER), (&wording::position(first), PLAIN))?;
     write!(out, "{}", excerpt(first.before.as_ref(), first.after.as_ref()))?;
     for fact in wording::facts(finding, summary) {
@@ -58,7 +59,7 @@ fn paragraph(
     let indent = " ".repeat(label.len().min(6));
     // A build runner obeys a line that starts with `::`.
     let text = safe(text).replace(" ::", " \\::");
-    let options = Options::new(COLUMNS)
+    let options = Options::new(WIDTH)
         .initial_indent(label)
         .subsequent_indent(&indent)
         .break_words(false)
@@ -71,13 +72,4 @@ fn paragraph(
         writeln!(out, "{label_style}{label}{label_style:#}{style}{rest}{style:#}")?;
     }
     Ok(())
-}
-
-fn style(severity: Severity) -> Style {
-    let colour = match severity {
-        Severity::Error => AnsiColor::Red,
-        Severity::Warning => AnsiColor::Yellow,
-        Severity::Note => AnsiColor::Cyan,
-    };
-    colour.on_default().bold()
 }

@@ -54,7 +54,8 @@ pub fn details(finding: &Finding, summary: &Summary) -> String {
     format!("{}\n{}{}", safe(&position(first)), strip_str(&quoted), facts.join("\n"))
 }
 
-fn loss(finding: &Finding, summary: &LogSummary) -> String {
+/// `29 calls lost 556k cached tokens: $1.92, 68% of this log's cost (confirmed by usage)`.
+pub fn loss(finding: &Finding, summary: &LogSummary) -> String {
     let calls = plural(finding.count, "call");
     let Some(lost) = finding.lost_tokens.filter(|&lost| lost > 0) else {
         return match finding.evidence {
