@@ -122,20 +122,23 @@ impl Advice {
         let mut parts = vec![
             match (source, model.spec.cache.family) {
                 (Source::Plan(_), Family::Breakpoints) => {
-                    "Mark the head and the last block for caching"
+                    "Put breakpoints on the head and on the last block"
                 }
                 (Source::Plan(_), _) => "Only ever append to the prompt",
                 _ => "Fix the cache misses that `ctxlint check` explains",
             }
             .to_owned(),
         ];
-        parts.extend(asked.as_ref().map(|name| format!("cache for {name}")));
+        parts.extend(asked.as_ref().map(|ttl| match ttl.as_str() {
+            "12h" => "ask the Responses API for a lifetime of 12h".to_owned(),
+            _ => format!("use a lifetime of {ttl}"),
+        }));
         if matches!(choice.caching, Caching::Timed(Expiry::KeptAlive, _)) {
             parts.push(format!(
                 "resend the prompt with `max_tokens: 0` every {PING_SECONDS} s until the work resumes"
             ));
         }
-        self.actions.push(format!("{}. Saves {saving}.", parts.join(", and ")));
+        self.actions.push(format!("{}. Saves {saving}.", parts.join("; ")));
         self.payback_calls = write_payback(model, lifetime.unwrap_or_default());
 
         if !is_native(source) {

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use unicode_width::UnicodeWidthStr;
 
 use crate::words::inert;
 
 pub const WIDTH: usize = 100;
+const GAP: usize = 2;
 
 pub struct Sheet {
     pub header: Vec<String>,
@@ -21,15 +23,39 @@ impl Sheet {
         Self { header: header.iter().map(|&title| title.to_owned()).collect(), rows, text_columns }
     }
 
-    /// Drops the columns in which every cell is empty.
+    /// Drops the columns of figures in which every cell is empty.
     pub fn without_empty_columns(mut self) -> Self {
         for column in (self.text_columns..self.header.len()).rev() {
             if self.rows.iter().all(|row| row[column].is_empty()) {
-                self.header.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                self.remove(column);
             }
         }
         self
+    }
+
+    /// Drops as many of these columns, in order, as it takes to fit a terminal without wrapping.
+    pub fn narrowed(mut self, dispensable: &[&str]) -> Self {
+        for title in dispensable {
+            let column = self.header.iter().position(|it| it == title);
+            if let Some(column) = column.filter(|_| self.width() > WIDTH) {
+                self.remove(column);
+            }
+        }
+        self
+    }
+
+    fn width(&self) -> usize {
+        let cells = |column| {
+            self.rows.iter().chain([&self.header]).map(move |row: &Vec<String>| row[column].width())
+        };
+        (0..self.header.len()).map(|column| cells(column).max().unwrap_or(0) + GAP).sum::<usize>()
+            - GAP
+    }
+
+    fn remove(&mut self, column: usize) {
+        for row in self.rows.iter_mut().chain([&mut self.header]) {
+            row.remove(column);
+        }
     }
 
     /// Words wrap to fit 100 columns; figures never do.
@@ -40,7 +66,7 @@ impl Sheet {
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
         table.set_header(safe(&self.header)).add_rows(self.rows.iter().map(safe));
         for (place, column) in table.column_iter_mut().enumerate() {
-            column.set_padding((if place == 0 { 0 } else { 2 }, 0));
+            column.set_padding((if place == 0 { 0 } else { GAP as u16 }, 0));
             if place >= self.text_columns {
                 column.set_constraint(ColumnConstraint::ContentWidth);
                 column.set_cell_alignment(CellAlignment::Right);

@@ -13,6 +13,14 @@ fn dollars(usd: Option<Usd>) -> String {
     usd.map_or("unpriced".to_owned(), |usd| usd.to_string())
 }
 
+/// Without the cents, where they are noise.
+pub fn round_dollars(usd: Usd) -> String {
+    match usd.dollars() {
+        dollars @ 100.0.. => format!("${}", grouped(dollars.round() as u64)),
+        _ => usd.to_string(),
+    }
+}
+
 /// The bill by model, and by whatever else was asked for.
 pub fn bill(costs: &Costs) -> Vec<Sheet> {
     let models = costs.plan.is_none().then(|| groups("model", &costs.models));
@@ -71,12 +79,15 @@ pub fn scenarios(costs: &Costs) -> Option<Sheet> {
             scenario.name.to_owned(),
             scenario.summary.clone(),
             scenario.usd.map(|usd| usd.to_string()).unwrap_or_default(),
-            monthly.map(|usd| usd.to_string()).unwrap_or_default(),
+            monthly.map(round_dollars).unwrap_or_default(),
             scenario.change.filter(|&it| it != 0.0).map(change).unwrap_or_default(),
             tokens(scenario.prompt_tokens),
             tokens(scenario.peak_context_tokens),
             blank(scenario.compactions),
-            scenario.overflows_at_call.map(|call| format!("call {call}")).unwrap_or_default(),
+            scenario
+                .overflows_at_call
+                .map(|call| format!("call {}", grouped(call)))
+                .unwrap_or_default(),
         ]
     };
     let rows: Vec<_> = costs.replays.scenarios.iter().filter(|it| !is_idle(it)).map(row).collect();

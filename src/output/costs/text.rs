@@ -21,7 +21,7 @@ pub fn write(out: &mut dyn Write, costs: &Costs, with_assumptions: bool) -> io::
         let title = format!("cost so far{}", wording::whose(costs, conversation));
         chart::write(out, conversation, &title)?;
     }
-    sheets(out, tables::scenarios(costs))?;
+    sheets(out, tables::scenarios(costs).map(|sheet| sheet.narrowed(&["sent", "change", "cuts"])))?;
     sheets(out, costs.plan.as_ref().and_then(tables::memory))?;
     writeln!(out)?;
     if let Some(makeup) = wording::makeup(costs) {

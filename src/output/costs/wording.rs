@@ -1,11 +1,11 @@
 //! The sentences that text, Markdown and HTML share. They are not yet escaped for any.
 
-use super::tables::is_idle;
+use super::tables::{is_idle, round_dollars};
 use crate::catalog::Catalog;
 use crate::costs::{Conversation, Costs, Plan};
 use crate::model::Usd;
 use crate::replay::Advice;
-use crate::words::{duration, grouped, percent, plural, tokens};
+use crate::words::{grouped, percent, plural, tokens};
 
 /// The answer to "what does this cost?".
 pub fn headline(costs: &Costs) -> String {
@@ -16,7 +16,11 @@ pub fn headline(costs: &Costs) -> String {
         None => format!("{about}{} prompt tokens", tokens(total.tokens.prompt())),
     };
     if let Some(plan) = &costs.plan {
-        return format!("{amount} a run without caching: {}", describe(plan));
+        return format!(
+            "{amount}{} without caching: {}",
+            per_run(costs, total.usd),
+            describe(plan)
+        );
     }
     let calls = plural(total.calls, "call");
     if let Some(repriced) = &costs.repriced {
@@ -30,6 +34,13 @@ pub fn headline(costs: &Costs) -> String {
     let hits = total.hit_rate().map(|rate| format!(", with a cache hit rate of {}", percent(rate)));
     let threads = plural(costs.threads, "conversation");
     format!("{amount} for {calls}{unpriced} in {threads}{}", hits.unwrap_or_default())
+}
+
+/// In a plan, what an amount is for and what it comes to in a month.
+fn per_run(costs: &Costs, usd: Option<Usd>) -> String {
+    let Some(plan) = &costs.plan else { return String::new() };
+    let monthly = usd.and_then(|usd| plan.monthly(usd)).map(round_dollars);
+    monthly.map_or(" a run".to_owned(), |monthly| format!(" a run ({monthly} a month)"))
 }
 
 fn describe(Plan { model, shape, .. }: &Plan) -> String {
@@ -52,6 +63,7 @@ pub fn overflow(costs: &Costs) -> Option<String> {
 pub fn verdict(costs: &Costs) -> Option<(String, &Advice)> {
     let best = costs.replays.get("best")?;
     let (usd, advice) = (best.usd?, best.advice.as_ref()?);
+    let usd = format!("{usd}{}", per_run(costs, Some(usd)));
     let sentence = match best.change {
         _ if advice.actions.is_empty() => {
             "No settings were found that save enough to matter.".into()
@@ -99,7 +111,6 @@ pub fn notes(costs: &Costs) -> Vec<String> {
     let scenarios = &costs.replays.scenarios;
     let mut notes = costs.caveats.clone();
     notes.extend(scenarios.iter().filter_map(|scenario| scenario.remark.clone()));
-    notes.extend(costs.plan.as_ref().and_then(pauses));
     let idle = scenarios.iter().filter(|it| is_idle(it) && !it.name.starts_with("compaction"));
     let idle =
         idle.filter_map(|it| Some(format!("{} ({})", it.name, tokens(it.trigger_tokens?.into()))));
@@ -118,13 +129,6 @@ pub fn notes(costs: &Costs) -> Vec<String> {
         ));
     }
     notes
-}
-
-fn pauses(plan: &Plan) -> Option<String> {
-    let pause = duration(plan.shape.pause_seconds?);
-    Some(format!(
-        "Only ttl-5m, ttl-1h, keep-alive and best let the pauses of {pause} expire the cache."
-    ))
 }
 
 /// Each scenario's name, and what it assumes.

@@ -17,24 +17,7 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
     require(is_priced(bench), "no model has a price")?;
     let (cachings, contexts) = (cachings(bench, earlier), contexts(bench, earlier));
 
-    // The two choices barely interact, so they are made in turn, not in every combination.
-    let start = cachings.iter().map(|&caching| Choice { caching, context: Context::AsRecorded });
-    let mut best = cheapest(bench, start.collect());
-    loop {
-        let Choice { caching, context } = best.0;
-        best =
-            cheapest(bench, contexts.iter().map(|&context| Choice { caching, context }).collect());
-        if best.0.context == context {
-            break;
-        }
-        let context = best.0.context;
-        best =
-            cheapest(bench, cachings.iter().map(|&caching| Choice { caching, context }).collect());
-        if best.0.caching == caching {
-            break;
-        }
-    }
-    let (choice, outcome) = best;
+    let (choice, outcome) = search(bench, &cachings, &contexts);
     require(
         outcome.overflows_at.is_none(),
         "no trigger from 50,000 tokens up stays inside the window",
@@ -49,13 +32,36 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
     if lifetimes::is_timed(bench) {
         setup.assumptions.push("Entries expire in the pauses, as in ttl-5m and ttl-1h.".to_owned());
     }
+    let cheaper =
+        |it: &Scenario| it.usd.is_some_and(|usd| usd.dollars() < 0.98 * outcome.usd.dollars());
+    setup.remark = earlier.iter().any(cheaper).then(|| {
+        "A row can beat best by ignoring expiry, by a trigger under 50k or by changing the agent.".to_owned()
+    });
     setup.trigger = choice.context.trigger();
     setup.advice = earlier.first().map(|baseline| Advice::new(bench, choice, &outcome, baseline));
     Ok(setup)
 }
 
+/// The two choices barely interact, so they are made in turn and not in every combination.
+fn search(bench: &Bench, cachings: &[Caching], contexts: &[Context]) -> (Choice, Outcome) {
+    let best_caching =
+        |context| cheapest(bench, cachings.iter().map(|&caching| Choice { caching, context }));
+    let best_context =
+        |caching| cheapest(bench, contexts.iter().map(|&context| Choice { caching, context }));
+    let mut best = best_caching(Context::AsRecorded);
+    for _ in cachings {
+        let caching = best.0.caching;
+        best = best_caching(best_context(caching).0.context);
+        if best.0.caching == caching {
+            break;
+        }
+    }
+    best
+}
+
 /// Prefers what fits the window, then what is cheap, then what comes first.
-fn cheapest(bench: &Bench, choices: Vec<Choice>) -> (Choice, Outcome) {
+fn cheapest(bench: &Bench, choices: impl Iterator<Item = Choice>) -> (Choice, Outcome) {
+    let choices: Vec<_> = choices.collect();
     let outcomes: Vec<_> = choices.par_iter().map(|&it| bench.run(&trial(bench, it))).collect();
     let rank = |&place: &usize| (outcomes[place].overflows_at.is_some(), outcomes[place].usd);
     let place = (0..choices.len()).min_by_key(rank).unwrap_or(0);

@@ -1,1 +1,38 @@
-//! costs.
+//! `cost` and `plan`.
+
+mod plan;
+mod properties;
+mod steps;
+mod toy_table;
+
+use serde_json::Value;
+
+/// The JSON report of a command, given as one line.
+fn report(command: &str) -> Value {
+    crate::run::json(&command.split_whitespace().collect::<Vec<_>>())
+}
+
+fn run(command: &str) -> std::process::Output {
+    crate::run::ctxlint(&command.split_whitespace().collect::<Vec<_>>()).output().unwrap()
+}
+
+fn stdout(command: &str) -> String {
+    let text = String::from_utf8(run(command).stdout).unwrap();
+    text.replace(&ctxlint::catalog::Catalog::date().to_string(), "[date]")
+}
+
+fn scenario<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let scenarios = report["scenarios"].as_array().unwrap();
+    scenarios.iter().find(|it| it["name"] == name).unwrap_or_else(|| panic!("no {name}"))
+}
+
+/// Claude Sonnet 4.6's price of plain input, reads, 5-minute writes and output, in dollars.
+fn sonnet(plain: u64, read: u64, written: u64, output: u64) -> f64 {
+    (plain as f64 * 3.0 + read as f64 * 0.3 + written as f64 * 3.75 + output as f64 * 15.0) / 1e6
+}
+
+#[track_caller]
+fn assert_usd(holder: &Value, expected: f64) {
+    let usd = holder["usd"].as_f64().unwrap();
+    assert!((usd - expected).abs() < 1e-9, "${usd}, not ${expected}");
+}

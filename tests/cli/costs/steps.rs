@@ -1,0 +1,52 @@
+//! Made-up steps, for what no flag of `plan` can describe.
+
+use std::sync::Arc;
+
+use ctxlint::catalog::Catalog;
+use ctxlint::model::{Basis, Billing, Lifetime, Makeup, Priced, Step, Tokens};
+use ctxlint::replay::{ResultSettings, Settings, Source};
+
+pub fn model(name: &str) -> Arc<Priced> {
+    Catalog::new(Default::default()).model(name, Billing::default()).at(None)
+}
+
+/// A call that reads `read` tokens and writes the rest.
+pub fn step(model: &Arc<Priced>, parent: Option<u32>, read: u32, prompt: u32) -> Step {
+    let (write_short, read_tokens) = ((prompt - read).into(), read.into());
+    Step {
+        parent,
+        thread: 1,
+        turn: parent.map_or(0, |parent| parent + 1),
+        time: None,
+        model: Arc::clone(model),
+        basis: Basis::Recorded,
+        tokens: Tokens { read: read_tokens, write_short, ..Tokens::default() },
+        extras: None,
+        makeup: Makeup::default(),
+        head: 0,
+        ideal_read: read,
+        ideal_cached: prompt,
+        lifetime: Lifetime::Short,
+        compacted: false,
+        writes_summary: false,
+    }
+}
+
+pub fn settings() -> Settings {
+    Settings {
+        source: Source::Requests { native: true },
+        window: None,
+        compact_at: None,
+        summary_tokens: 4000,
+        keep_turns: 0,
+        system_breakpoint: true,
+        token_budget: None,
+        results: ResultSettings {
+            clear_at: None,
+            clear_at_least: 20_000,
+            keep: 3,
+            summary_tokens: 200,
+            summarizer: Some(model("claude-haiku-4-5")),
+        },
+    }
+}
