@@ -45,6 +45,7 @@ pub struct Repriced {
     pub model: String,
     /// The real bill.
     pub billed_usd: Option<Usd>,
+    pub assumption: String,
 }
 
 /// The curves to work out, each of which takes further replays.

@@ -75,8 +75,13 @@ fn play<P: Policy>(
             None => (Sent::default(), turn.sizes.prompt),
             Some(parent) => {
                 let before = sent[parent as usize];
-                let growth = turn.sizes.prompt.saturating_sub(turns[parent as usize].sizes.prompt);
-                (before, before.prompt.saturating_add(growth).min(turn.sizes.prompt))
+                let prompt =
+                    match turn.sizes.prompt.checked_sub(turns[parent as usize].sizes.prompt) {
+                        Some(growth) => before.prompt.saturating_add(growth),
+                        // What the log dropped may be gone from the replay already.
+                        None => before.prompt.min(turn.sizes.prompt),
+                    };
+                (before, prompt)
             }
         };
         let spent = outcome.usd;

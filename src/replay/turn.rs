@@ -53,7 +53,7 @@ impl Turn<'_> {
         }
         let moved = |position: u32| {
             let from_end = if position > self.head {
-                prompt.saturating_sub(old.prompt - position).max(self.head)
+                prompt.saturating_sub(old.prompt.saturating_sub(position)).max(self.head)
             } else {
                 position
             };

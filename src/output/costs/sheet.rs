@@ -45,8 +45,8 @@ impl Sheet {
     }
 
     fn width(&self) -> usize {
-        let cells = |column| {
-            self.rows.iter().chain([&self.header]).map(move |row: &Vec<String>| row[column].width())
+        let cells = |column: usize| {
+            self.rows.iter().chain([&self.header]).map(move |row| row[column].width())
         };
         (0..self.header.len()).map(|column| cells(column).max().unwrap_or(0) + GAP).sum::<usize>()
             - GAP

@@ -110,6 +110,7 @@ pub fn whose(costs: &Costs, conversation: &Conversation) -> String {
 pub fn notes(costs: &Costs) -> Vec<String> {
     let scenarios = &costs.replays.scenarios;
     let mut notes = costs.caveats.clone();
+    notes.extend(costs.repriced.iter().map(|repriced| repriced.assumption.clone()));
     notes.extend(scenarios.iter().filter_map(|scenario| scenario.remark.clone()));
     let idle = scenarios.iter().filter(|it| is_idle(it) && !it.name.starts_with("compaction"));
     let idle =

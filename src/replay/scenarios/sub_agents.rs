@@ -54,6 +54,7 @@ impl Policy for SubAgents {
         }
         team.steps += 1;
         if !turn.goes_on {
+            scene.usage.cached = turn.cacheable(scene.prompt);
             let Scene { prompt, usage, caching, .. } = *scene;
             scene.pay(caching.tokens(turn, prompt, usage.cached, 0, handback_tokens));
             self.lead_call(scene, team, turn.output, false);

@@ -40,7 +40,7 @@ fn server_compaction_summarises_the_prompt_that_passed_the_trigger() {
     // Prompts of 25k and 45k, an extra pass over 65k, then 6k and 26k.
     let flags =
         "--steps 4 --step-tokens 20k --prefix-tokens 5k --compact-at 20k --summary-tokens 1k";
-    let cost = |read, written| sonnet(20_000, 76_000 + read, 66_000 + written, 1000);
+    let cost = |read: u64, written: u64| sonnet(20_000, 76_000 + read, 66_000 + written, 1000);
     let server = |more| scenario(&plan(&format!("{flags} {more}")), "server-compaction").clone();
     assert_eq!(server("")["trigger_tokens"], 50_000);
     assert_usd(&server(""), cost(5000, 0));

@@ -35,8 +35,8 @@ fn cost(scenario: &str, calls: u32, family: Family, clear_at_least: u32) -> i128
     settings.results.clear_at = Some(Threshold::Tokens(0));
     (settings.results.keep, settings.results.clear_at_least) = (10, clear_at_least);
     let usd = Replays::run(&Bench::new(&steps, &settings)).get(scenario).unwrap().usd.unwrap();
-    let input = i128::from(model.tariff.as_ref().unwrap().base.input);
-    (usd.0 + input / 2) / input
+    let input = model.tariff.as_ref().unwrap().base.input;
+    (usd.0 as f64 / input as f64).round_ties_even() as i128
 }
 
 fn row(scenario: &str, clear_at_least: u32) -> [i128; 5] {
