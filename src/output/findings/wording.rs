@@ -4,7 +4,7 @@ use anstream::adapter::strip_str;
 
 use super::excerpt;
 use crate::gate::{Excuse, Verdict};
-use crate::model::{Evidence, Finding, LogSummary, Occurrence, Severity, Summary, Usd};
+use crate::model::{Evidence, Finding, Location, LogSummary, Occurrence, Severity, Summary, Usd};
 use crate::words::{grouped, inert, percent, plural, tokens};
 
 /// Text that neither a terminal nor a build runner acts on.
@@ -18,14 +18,17 @@ pub fn position(seen: &Occurrence) -> String {
     text.extend(seen.column.map(|column| format!(":{column}")));
     if let Some(other) = &seen.compared_with {
         text += if seen.continues { ", continuing " } else { ", compared with " };
-        let is_near = other.file == seen.at.file;
-        text += &if is_near { format!("line {}", other.line) } else { other.to_string() };
+        text += &seen_from(&seen.at, other);
     }
     if let Some(path) = &seen.path {
         text += &format!(", at {path}");
         text.extend(seen.offset.map(|offset| format!(" byte {offset}")));
     }
     text
+}
+
+fn seen_from(here: &Location, other: &Location) -> String {
+    if other.file == here.file { format!("line {}", other.line) } else { other.to_string() }
 }
 
 /// What follows the excerpt: the loss, other facts, and the fix.
@@ -80,8 +83,9 @@ pub fn loss(finding: &Finding, summary: &LogSummary) -> String {
 
 fn last_seen(finding: &Finding) -> String {
     let (place, time) = &finding.last;
-    let time = time.map(|time| time.timestamp().strftime(", %F %R UTC").to_string());
-    format!("last seen at {place}{}", time.unwrap_or_default())
+    let time = time.map(|time| time.timestamp().strftime(" %F %R UTC,").to_string());
+    let place = seen_from(&finding.occurrences[0].at, place);
+    format!("last seen{} at {place}", time.unwrap_or_default())
 }
 
 fn other_lines(finding: &Finding) -> String {
