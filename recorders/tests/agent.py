@@ -6,9 +6,7 @@ Usage: agent.py API MODE URL LOG. Prints each piece of each reply as it arrives.
 import asyncio
 import os
 import sys
-
-import anthropic
-import openai
+from importlib import import_module
 
 from ctxlint_recorder import record
 
@@ -18,7 +16,8 @@ stream = mode in ("stream", "abandon")
 
 
 def connect():
-    sdk, name = (anthropic, "Anthropic") if api == "messages" else (openai, "OpenAI")
+    name = "Anthropic" if api == "messages" else "OpenAI"
+    sdk = import_module(name.lower())
     http = sdk.DefaultAsyncHttpxClient() if is_async else sdk.DefaultHttpxClient()
     return getattr(sdk, "Async" * is_async + name)(
         base_url=url,
