@@ -56,6 +56,14 @@ impl Draft {
         self
     }
 
+    /// The same once it has gone into a text that is out of sight, so its values stay where they are.
+    pub fn settled(mut self) -> Self {
+        for mark in &mut self.marks {
+            mark.literal.get_or_insert(mark.at.clone());
+        }
+        self
+    }
+
     pub fn append(&mut self, next: Self) {
         self.pad(next.fixed);
         self.behind_input = self.behind_input.or(next.behind_input);

@@ -8,6 +8,7 @@ mod guess;
 mod memory;
 mod names;
 mod placeholder;
+mod request;
 mod role;
 mod settings;
 mod sighting;
@@ -135,6 +136,12 @@ fn check(path: &Path, named: bool, declared: bool, settings: &Settings) -> Outco
         None if path.ends_with(memory::INDEX) => memory::check(path, &page, settings),
         None => template::check(&page, &clues, declared),
     });
+    if let Some(request) =
+        (clues.extension == "json").then(|| request::check(path, &page)).flatten()
+    {
+        outcome.add(request);
+        outcome.prompt_files = 1;
+    }
     outcome
 }
 

@@ -108,9 +108,11 @@ impl Sinks {
         }
         let mut draft = value.clone().ordered().text;
         let is_prose = value.composed && draft.tone > Tone::Other;
+        let is_clock_or_id =
+            draft.marks.iter().all(|mark| mark.kind.is_none_or(|kind| kind >= Volatile::Date));
         let is_long = draft.fixed > 2
-            && ["system", "system_template"].contains(&name.to_lowercase().as_str())
-            && draft.marks.iter().all(|mark| mark.kind.is_none_or(|kind| kind >= Volatile::Date));
+            && is_clock_or_id
+            && ["system", "system_template"].contains(&name.to_lowercase().as_str());
         let is_plausible = is_prose || is_long || (value.composed && self.about_models);
         let name = Words::of(name);
         let opens_request = value.messages == Messages::System && name.has(&["messages", "prompt"]);
@@ -120,7 +122,7 @@ impl Sinks {
             Some(Claim { role, certain: true })
                 if value.composed
                     || role == Role::Turn
-                    || (name.ends_with(&["prompt"]) && value.unordered.is_none()) =>
+                    || (name.ends_with(&["prompt"]) && is_clock_or_id) =>
             {
                 self.expose(&draft, role, true)
             }
@@ -274,7 +276,7 @@ impl Sinks {
                         kind.is_time() || (holds_variables && kind == Volatile::Unordered)
                     })
             });
-            content.text.merge(draft);
+            content.text.merge(draft.settled());
         }
         content.composed |= content.changes();
         content.composed.then(|| self.message(role, content))

@@ -68,7 +68,7 @@ impl<'a> Flow<'a> {
             value.text.behind_input = Some(0);
         }
         // `{year}-{month}` is still a bare value, best shown where it meets words.
-        let is_bare = value.text.fixed < 4 && by_label.is_some();
+        let is_bare = (1..4).contains(&value.text.fixed) && by_label.is_some();
         for mark in value.text.marks.iter_mut().filter(|mark| is_bare || mark.literal.is_none()) {
             (mark.at, mark.literal) = (at.clone(), Some(string.clone()));
         }
@@ -197,7 +197,7 @@ impl<'a> Flow<'a> {
                 template.text.merge(Draft { behind_input: None, ..text });
             }
             if is_elsewhere {
-                template.text.merge(value.clone().printed());
+                template.text.merge(value.clone().printed().settled());
             }
         }
         Value { composed: true, literal: None, ..template }
@@ -213,7 +213,7 @@ impl<'a> Flow<'a> {
         {
             Some(slot) => self.fill(text, &[(slot, value.clone())]),
             None => {
-                text.text.merge(value.clone().printed());
+                text.text.merge(value.clone().printed().settled());
                 text
             }
         }

@@ -65,7 +65,7 @@ impl<'a> Flow<'a> {
                 .get(name)?
                 .iter()
                 .copied()
-                .find(|&f| self.program.functions[f].owner == owner)
+                .find(|&f| self.program.functions[f].owner == owner && self.is_getter(f))
         };
         let mut value = match (stored, getter().filter(|_| is_own)) {
             (Some(value), _) => value,
@@ -76,6 +76,12 @@ impl<'a> Flow<'a> {
             value = value.without_order(expr.span.clone(), self.language.prints_sorted);
         }
         self.or_guess(value, name, &expr.path(), expr.span.clone())
+    }
+
+    fn is_getter(&self, index: usize) -> bool {
+        let function = &self.program.functions[index];
+        function.decorator.ends_with("property")
+            || self.text[function.span.clone()].starts_with("get ")
     }
 
     /// Where nothing is known about a value, its name may tell.

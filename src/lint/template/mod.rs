@@ -6,6 +6,8 @@ mod outline;
 
 use std::ops::Range;
 
+pub use outline::Outline;
+
 use super::draft::{Draft, Exposure};
 use super::files::Clues;
 use super::role::Role;

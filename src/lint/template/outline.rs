@@ -29,6 +29,8 @@ pub struct Node {
     /// Empty in a list.
     pub key: String,
     pub string: Option<Range<usize>>,
+    /// Where a container opens. Only JSON has this.
+    start: usize,
 }
 
 /// The nodes, each after its parent.
@@ -59,9 +61,33 @@ impl Outline {
         outline
     }
 
+    pub fn of_json(text: &str) -> Self {
+        Self::parse(text, Format::Json)
+    }
+
+    /// Where the string or container at a path such as `system[0].text` starts.
+    pub fn find(&self, path: &str) -> Option<usize> {
+        let mut steps = path.split(['.', '[']).filter(|step| !step.is_empty());
+        let found = steps.try_fold(0, |parent, step| {
+            let mut children =
+                (parent..self.nodes.len()).filter(|&at| self.nodes[at].parent == Some(parent));
+            match step.strip_suffix(']') {
+                Some(index) => children.nth(index.parse().ok()?),
+                None => children.find(|&at| self.nodes[at].key == step),
+            }
+        })?;
+        let node = self.nodes.get(found)?;
+        Some(node.string.as_ref().map_or(node.start, |string| string.start))
+    }
+
     fn push(&mut self, string: Option<Range<usize>>) {
         let parent = self.open.last().map(|(index, _)| *index);
-        self.nodes.push(Node { parent, key: self.key.take().unwrap_or_default(), string });
+        self.nodes.push(Node {
+            parent,
+            key: self.key.take().unwrap_or_default(),
+            string,
+            start: 0,
+        });
     }
 
     fn enter(&mut self, keyed: bool) {
@@ -119,7 +145,10 @@ impl Outline {
             };
             at += 1;
             match byte {
-                b'{' | b'[' => self.enter(byte == b'{'),
+                b'{' | b'[' => {
+                    self.enter(byte == b'{');
+                    self.nodes.last_mut().into_iter().for_each(|node| node.start = start);
+                }
                 b'}' | b']' => self.leave(),
                 b',' => self.key = None,
                 b'/' => at = past(if text[at..].starts_with('*') { "*/" } else { "\n" }),

@@ -57,6 +57,11 @@ fn a_comment_above_a_key_silences_its_text() {
 }
 
 #[test]
+fn a_saved_request_gets_the_rules_that_need_no_other() {
+    insta::assert_snapshot!(text(&["lint", "fixtures/lint/requests"]));
+}
+
+#[test]
 fn a_clean_run_says_what_it_cannot_see() {
     insta::assert_snapshot!(text(&["lint", "fixtures/lint/harmless/prompts"]));
 }

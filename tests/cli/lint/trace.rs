@@ -103,6 +103,22 @@ fn a_tool_is_found_where_it_is_defined() {
 }
 
 #[test]
+fn check_points_at_the_code_though_the_log_lies_beside_it() {
+    let turn = |role: &str, text: &str| serde_json::json!({"role": role, "content": text});
+    let turns =
+        [turn("user", "My chain broke."), turn("assistant", "Bring it in."), turn("user", "When?")];
+    let call = |second: u8, turns: &[serde_json::Value]| {
+        let system = format!("{LEAD}{second}{TRAIL}");
+        serde_json::json!({"model": "claude-sonnet-4-6", "system": system, "messages": turns})
+    };
+    let log = format!("{}\n{}\n", call(12, &turns[..1]), call(31, &turns));
+    let project = Project::with(&[("agent/prompt.py", PYTHON), ("calls.txt", &log)]);
+    let report = project.json(&["check", "calls.txt", "--source", "."]);
+    let source = &report["findings"][0]["occurrences"][0]["source"];
+    assert_eq!(*source, serde_json::json!({"file": "agent/prompt.py", "line": 6}));
+}
+
+#[test]
 fn a_missing_folder_is_an_error() {
     assert!(lint::trace("fixtures/lint/nowhere".as_ref(), &mut []).is_err());
 }
