@@ -35,7 +35,7 @@ pub fn check(path: &Path, page: &Page) -> Option<Outcome> {
         notes.extend((!place.is_empty()).then(|| format!("at {place} in the request")));
         Sighting {
             severity: finding.severity,
-            subject: finding.place,
+            subject: finding.place.clone(),
             notes,
             ..Sighting::new(finding.rule, spot, finding.message, &finding.fix)
         }
