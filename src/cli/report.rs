@@ -7,7 +7,7 @@ use anyhow::Context;
 use clap::ValueEnum;
 use ctxlint::config::Config;
 use ctxlint::gate::{Baseline, Dollars, FailOn, Policy, Share, Verdict};
-use ctxlint::model::{Report, Summary};
+use ctxlint::model::Report;
 use ctxlint::output::findings::{self, Format};
 use ctxlint::words::plural;
 
@@ -99,10 +99,10 @@ impl ReportArgs {
     fn baseline(&self, report: &Report, config: &Config) -> anyhow::Result<Option<Baseline>> {
         let Some(path) = &self.write_baseline else {
             let path = self.baseline.as_deref().or(config.baseline.as_deref());
-            return path.map(Baseline::read).transpose();
+            return path.map(Baseline::read).transpose().context("cannot read the baseline");
         };
-        if matches!(&report.summary, Summary::Logs(logs) if logs.calls == 0) {
-            complain(&format!("{}: not written, since no call was checked", path.display()));
+        if !report.summary.is_whole() {
+            complain(&format!("{}: not written, since the input was not all read", path.display()));
             return Ok(None);
         }
         let baseline = Baseline::write(path, &report.summary, &report.findings)?;

@@ -79,7 +79,8 @@ impl Verdict {
     }
 
     pub fn passed(&self) -> bool {
-        self.gates.iter().all(|gate| gate.passed)
+        self.report.summary.is_whole()
+            && self.gates.iter().all(|gate| gate.passed)
             && !self.report.findings.iter().any(|finding| self.fails_on(finding))
     }
 }

@@ -136,9 +136,18 @@ pub enum Summary {
     Lint(LintSummary),
 }
 
+impl Summary {
+    /// Whether all the input was read.
+    pub fn is_whole(&self) -> bool {
+        !matches!(self, Self::Logs(logs) if logs.bad_inputs > 0)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct LogSummary {
     pub files: u64,
+    /// Files and records that could not be read, which make the exit status 2.
+    pub bad_inputs: u64,
     pub calls: u64,
     pub threads: u64,
     /// Calls whose request or usage was compared with the call that they continue.

@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{where_to_look, wording};
 use crate::gate::{Accepted, Excuse, Gate, Verdict};
-use crate::model::{Finding, Summary};
+use crate::model::Finding;
 
 pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
     let mut suite = TestSuite::new("ctxlint");
@@ -21,11 +21,9 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
 
 /// Always there, since some servers take a report with no test for a failure.
 fn overview(verdict: &Verdict) -> TestCase {
-    let status = match &verdict.report.summary {
-        Summary::Logs(logs) if logs.calls == 0 => {
-            TestCaseStatus::non_success(NonSuccessKind::Error)
-        }
-        _ => TestCaseStatus::success(),
+    let status = match verdict.report.summary.is_whole() {
+        true => TestCaseStatus::success(),
+        false => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
     let sentences = [
         wording::scope(verdict),
@@ -33,7 +31,7 @@ fn overview(verdict: &Verdict) -> TestCase {
         vec![wording::conclusion(verdict)],
     ];
     let lines: Vec<_> = sentences.iter().flatten().map(|sentence| safe(sentence)).collect();
-    let mut case = TestCase::new("input was checked", status);
+    let mut case = TestCase::new("input was read", status);
     case.set_classname("ctxlint").set_system_out(lines.join("\n"));
     case
 }

@@ -23,7 +23,6 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
         .map(|gate| ("error", format!("{}: {}", gate.name, gate.message)))
         .chain(report.caveats.iter().map(|caveat| ("note", caveat.clone())))
         .map(|(level, text)| json!({"level": level, "message": message([text])}));
-    let has_input = !matches!(&report.summary, Summary::Logs(logs) if logs.calls == 0);
     let run = json!({
         "tool": {"driver": {
             "name": "ctxlint",
@@ -31,7 +30,7 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
             "rules": rules.into_values().map(rule).collect::<Value>(),
         }},
         "invocations": [{
-            "executionSuccessful": has_input,
+            "executionSuccessful": report.summary.is_whole(),
             "toolExecutionNotifications": notifications.collect::<Value>(),
         }],
         "columnKind": "unicodeCodePoints",

@@ -97,7 +97,6 @@ fn other_lines(finding: &Finding) -> String {
 /// What was looked at, one sentence each.
 pub fn scope(verdict: &Verdict) -> Vec<String> {
     let mut sentences = match &verdict.report.summary {
-        Summary::Logs(summary) if summary.calls == 0 => Vec::new(),
         Summary::Logs(summary) => [Some(traffic(summary)), bill(summary), Some(agreement(summary))]
             .into_iter()
             .flatten()
@@ -180,7 +179,7 @@ pub fn conclusion(verdict: &Verdict) -> String {
         return format!("Found {list}.");
     }
     match &report.summary {
-        Summary::Logs(summary) if summary.calls == 0 => "No model call was found to check.",
+        summary if !summary.is_whole() => "No findings, but some of the input could not be read.",
         _ if !verdict.accepted.is_empty() => "No new findings.",
         Summary::Logs(summary) if summary.compared_calls == 0 => {
             "No findings, but no call continues another, so breaks within a conversation could not show."
