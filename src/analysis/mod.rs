@@ -10,7 +10,7 @@ pub use outlook::{Outlook, Outlooks};
 
 use crate::cache::{self, Forecast, Ruler};
 use crate::catalog::Catalog;
-use crate::diff::{Change, Pair};
+use crate::diff::{Change, Pair, What};
 use crate::lineage::{self, Link, Pairing, Peer};
 use crate::model::Step;
 use crate::profile::Profiles;
@@ -53,13 +53,14 @@ impl Analysis {
 }
 
 fn between_conversations(pair: Pair, kind: Peer) -> Vec<Change> {
-    if kind == Peer::SameHead {
-        return pair.stranded_text().into_iter().collect();
-    }
-    let changes = pair.head_changes();
     match kind {
-        _ if pair.heads_nearly_equal(&changes) => changes,
-        Peer::Similar => Vec::new(),
-        _ => changes.into_iter().map(Change::without_volatile).collect(),
+        Peer::SameHead => pair.stranded_text().into_iter().collect(),
+        // Separate conversations may well differ in their settings.
+        Peer::Similar => pair
+            .head_changes()
+            .into_iter()
+            .filter(|change| !matches!(change.what, What::Setting(_)))
+            .collect(),
+        Peer::Unlike => pair.head_changes().into_iter().map(Change::without_volatile).collect(),
     }
 }

@@ -26,6 +26,8 @@ pub struct Lookalikes {
 }
 
 pub struct Outlooks {
+    /// No call of the run continues another.
+    pub nothing_continues: bool,
     calls: Vec<Outlook>,
     /// All tokens, by thread.
     spent: Vec<u64>,
@@ -67,6 +69,7 @@ impl Outlooks {
         let largest =
             largest.into_iter().map(|(model, tokens)| (model.to_owned(), tokens)).collect();
         let mut outlooks = Self {
+            nothing_continues: links.iter().all(|link| link.parent.is_none()),
             calls,
             spent,
             lookalike_of: FxHashMap::default(),

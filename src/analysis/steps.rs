@@ -6,8 +6,8 @@ use super::Analysis;
 use crate::cache::{Forecast, Ruler};
 use crate::catalog::Catalog;
 use crate::model::{
-    Basis, Call, CallId, ExtraUsage, Extras, Kind, Lifetime, Makeup, Priced, Prompts, Section,
-    Step, Tokens, Usd,
+    Basis, Block, Call, CallId, ExtraUsage, Extras, Kind, Lifetime, Makeup, Priced, Prompts,
+    Section, Step, Tokens, Usd,
 };
 
 pub fn of(analysis: &Analysis, catalog: &Catalog) -> Vec<Step> {
@@ -46,14 +46,8 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
     let makeup =
         if basis == Basis::Empty { Makeup::default() } else { makeup(prompts, call, ruler) };
     let extra = call.answer.usage.as_ref().and_then(|usage| usage.extra.as_deref());
-    // A call that has the server compact answers from the summary already.
-    let compacts_itself = |reply: &[_]| {
-        reply.len() > 1
-            && reply.iter().any(|block: &crate::model::Block| block.kind == Kind::Compaction)
-    };
-    let parent_did = link.parent.is_some_and(|parent| {
-        compacts_itself(prompts.blocks(&analysis.traffic.call(parent).reply))
-    });
+    let parent_reply =
+        link.parent.map_or(&[][..], |parent| prompts.blocks(&analysis.traffic.call(parent).reply));
     Step {
         parent: link.parent,
         thread: link.thread,
@@ -74,9 +68,17 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
         } else {
             Lifetime::Long
         },
-        compacted: compacts_itself(reply) || (link.relation.shape.is_compaction() && !parent_did),
-        writes_summary: link.writes_summary || call.route.compaction_endpoint,
+        compacted: compacts_itself(reply)
+            || (link.relation.shape.is_compaction() && !compacts_itself(parent_reply)),
+        writes_summary: link.writes_summary
+            || call.route.compaction_endpoint
+            || matches!(reply, [only] if only.kind == Kind::Compaction),
     }
+}
+
+/// A reply that goes on after a summary was written from the compacted prompt already.
+fn compacts_itself(reply: &[Block]) -> bool {
+    reply.iter().rev().skip(1).any(|block| block.kind == Kind::Compaction)
 }
 
 impl Forecast {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Forecast, Obstacle, Point, Request, expiry};
-use crate::model::{CallId, Lifetime, Time};
+use crate::model::{CallId, Lifetime, Time, Usage};
 
 /// An entry can be read once the writer's response has begun. That takes about this long at least...
 const READY_SECONDS: f64 = 1.0;
@@ -86,13 +86,10 @@ impl Entries {
 
     fn record(&mut self, request: &Request, writes: &[(Point, Lifetime)], hit: Option<Point>) {
         let now = request.call.time;
-        let usage = request
-            .call
-            .answer
-            .usage
-            .as_ref()
-            .filter(|_| request.ruler.trusted)
-            .map(|usage| usage.tokens);
+        let telling = |usage: &&Usage| {
+            request.ruler.trusted || (usage.tokens.cached() > 0 && !usage.server_work)
+        };
+        let usage = request.call.answer.usage.as_ref().filter(telling).map(|usage| usage.tokens);
         if usage.is_some_and(|tokens| tokens.cached() == 0) {
             return;
         }

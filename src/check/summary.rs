@@ -80,7 +80,7 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
         (
             canned,
             "call",
-            "usage does not fit the text, as with a mock; it was priced, but not taken as evidence",
+            "usage does not fit the text, as with a mock or a logger that cuts text; it was priced, but not taken as evidence",
         ),
         (uncounted, "call", "usage has no cache counters, so hits are simulated"),
         (passed_over.records, "other record", "no model call, passed over"),

@@ -107,14 +107,19 @@ fn whole_values(old: String, new: String) -> Excerpt {
     Excerpt { before: whole(old), after: whole(new), anchor: None }
 }
 
-/// Points at the words in which two texts differ.
+/// Points at the first word in which two texts differ.
 fn first_difference(old: &str, new: &str) -> Excerpt {
     let same = &new[..new.floor_char_boundary(text::common_prefix(old, new))];
     let start = same
         .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
         .len()
         .max(same.len().saturating_sub(24));
-    let tail = text::common_suffix(&old[same.len()..], &new[same.len()..]);
-    let snippet = |text: &str| Some(Snippet::around(text, start..text.len() - tail));
+
+    let snippet = |text: &str| {
+        let word = text[same.len()..]
+            .trim_start_matches(", ")
+            .trim_start_matches(|c: char| !", ".contains(c));
+        Some(Snippet::around(text, start..text.len() - word.len()))
+    };
     Excerpt { before: snippet(old), after: snippet(new), anchor: None }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Change, Pair, Volatile, What, align, block, text};
+use super::{Change, Pair, What, align, block, text};
 use crate::model::{Api, NodeId, Section, Setting};
 
 /// Heads that have this much in common are one prompt with a varying part.
@@ -93,11 +93,11 @@ impl Pair<'_> {
     }
 
     /// Whether two conversations have one head but for a small varying part.
-    pub fn heads_nearly_equal(self, changes: &[Change]) -> bool {
+    pub fn heads_nearly_equal(self) -> bool {
+        let sections = [Section::Tools, Section::System];
         let volatile =
-            |change: &Change| matches!(change.what, What::Volatile(kind) if kind != Volatile::Step);
-        changes.iter().all(volatile)
-            || self.likeness(&[Section::Tools, Section::System]) >= NEARLY_EQUAL
+            |change: &Change| matches!(change.what, What::Volatile(_) | What::Setting(_));
+        self.head_changes().iter().all(volatile) || self.likeness(&sections) >= NEARLY_EQUAL
     }
 
     pub fn texts_nearly_equal(self, old: &[NodeId], new: &[NodeId]) -> bool {
@@ -143,7 +143,8 @@ fn tools(pair: Pair, changes: &mut Vec<Change>) {
 
 fn system(pair: Pair, changes: &mut Vec<Change>) {
     let (old, new) = pair.rests(Section::System);
-    if old.is_empty() && new.is_empty() {
+    // After a warm-up, which has no history, more system messages only extend the prompt.
+    if old.is_empty() && (new.is_empty() || pair.ends(Section::History).0.is_empty()) {
         return;
     }
     for hunk in align::hunks(pair.prompts(), &old, &new) {

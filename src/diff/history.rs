@@ -77,6 +77,13 @@ pub fn relate(pair: Pair, previous: Shape) -> Relation {
         shared: prompts[common].depth,
         shared_replies: u32::from(replies(common) > 0),
     };
+    let mut added =
+        prompts.back_from(new).take((prompts[new].depth - prompts[common].depth) as usize);
+    if added
+        .any(|node| prompts.block(node).kind == Kind::Compaction && prompts.block(node).distinctive)
+    {
+        return Relation { shape: Shape::Compacts(Compaction::Server), ..relation };
+    }
     if prompts[common].key == prompts[old].key {
         if let Some(first) = thinking_dropped_by_server(pair, common, new) {
             (relation.shape, relation.reusable) =
@@ -183,8 +190,7 @@ impl<'a> Parting<'a> {
     fn shape(&self, pair: Pair, previous: Shape) -> Shape {
         let (prompts, (old_call, new_call)) = (self.prompts, pair.calls());
         let old_weight = prompts[pair.ends(Section::History).0].weight;
-        let opens_with_summary =
-            self.new.first().is_some_and(|&first| prompts.block(first).kind == Kind::Compaction);
+
         let replaced = |hunk: &Hunk| {
             self.blocks(&self.old[hunk.old.clone()]).chain(self.blocks(&self.new[hunk.new.clone()]))
         };
@@ -192,9 +198,7 @@ impl<'a> Parting<'a> {
             self.hunks.iter().flat_map(replaced).all(|block| block.kind == Kind::Thinking);
         let shed = old_weight.saturating_sub(self.kept_weight());
         let sheds_much = shed >= old_weight / 3;
-        if opens_with_summary && self.common.is_empty() {
-            Shape::Compacts(Compaction::Server)
-        } else if old_call.route.unlogged.text
+        if old_call.route.unlogged.text
             || new_call.route.unlogged.text
             || prompts.source(self.old[0]).is_none()
         {

@@ -111,6 +111,11 @@ impl<'a> Pair<'a> {
         if let [Change { what: What::Api, .. }] = changes[..] {
             return changes;
         }
+        if shape == Shape::Unknown {
+            // System messages may stand in the part of the history that is not in the log.
+            let in_history = |node| self.prompts()[node].place.field.section() == Section::History;
+            changes.retain(|change| !change.old.into_iter().chain(change.new).any(in_history));
+        }
         if let Some(other_head) = head::as_other_head(self, &changes) {
             return vec![other_head];
         }

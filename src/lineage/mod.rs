@@ -10,7 +10,7 @@ mod stored;
 
 use crate::diff::Pair;
 use crate::diff::history::{self, Compaction, Relation, Shape};
-use crate::model::{AgentEvent, Call, CallId, Follows, Kind};
+use crate::model::{AgentEvent, Call, CallId, Follows};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 use index::Index;
@@ -117,13 +117,7 @@ impl Past<'_> {
         }
         let mut relation =
             history::relate(self.pair(old, new), self.links[old as usize].relation.shape);
-        let summarised = self
-            .traffic
-            .prompts
-            .blocks(&parent.reply)
-            .iter()
-            .any(|block| block.kind == Kind::Compaction);
-        if self.links[old as usize].partial && call.follows.is_none() && !summarised {
+        if self.links[old as usize].partial && call.follows.is_none() {
             relation.shape = Shape::Unknown;
         }
         // A warm-up has no reply to add, and the call after it is still the next turn.

@@ -177,11 +177,17 @@ impl Search<'_> {
         );
         let judged = candidates.into_iter().filter_map(|id| {
             let relation = self.past.relate(id, self.id);
-            let last_reply = self
+            // A call that sent this very history, last reply and all, is closer than the one that gave the reply.
+            let sent_last_reply = self.prompts
+                [self.prompts.common(self.other(id).1[Section::History], self.end())]
+            .assistant_weight
+                == self.prompts[self.end()].assistant_weight;
+            let gave_last_reply = self
                 .echoes(id, last_exchange(self.prompts, self.end()))
                 .any(|block| block.distinctive);
             let rank = (
-                last_reply,
+                sent_last_reply,
+                gave_last_reply,
                 relation.shared,
                 relation.advances,
                 relation.shape == Shape::Appends,

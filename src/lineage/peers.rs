@@ -1,88 +1,118 @@
 //! Finds, for a call with no parent, an earlier conversation to compare it with.
 
-use std::collections::VecDeque;
-
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Link;
 use super::index::{Index, Key, last_exchange};
 use crate::diff::{Pair, may_share};
-use crate::model::{CallId, Prompt, Prompts, Section, mix};
+use crate::model::{CallId, Prompt, Prompts, Section, hash, mix};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 
-const RECENT_HEADS: usize = 32;
+/// Heads are ranked by size among this many, and the best few are read.
+const RECENT_HEADS: usize = 64;
+const MOST_READ: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Peer {
-    /// Its head has about the same size, and may be the same prompt with a varying part.
+    /// Its head is the same prompt with a varying part.
     Similar,
     /// It has the same head, and an opening with text in common.
     SameHead,
-    /// This call goes on from its messages, but with a reply that it did not give.
-    Extended,
-    /// Nothing in the run continues anything, and it came just before.
-    Previous,
+    /// Its head is another, but this call goes on from its messages with a reply that it did not
+    /// give, or nothing in the run continues anything and it came just before.
+    Unlike,
+}
+
+/// The first call with some head.
+#[derive(Clone, Copy)]
+struct Head {
+    call: CallId,
+    model: u64,
+    /// The key and the weight of the tools and of the system prompt.
+    sections: [(u64, u32); 2],
+    previous: Option<CallId>,
 }
 
 pub fn assign(traffic: &Traffic, profiles: &Profiles, index: &Index, links: &mut [Link]) {
-    let prompts = &traffic.prompts;
+    let pair = |old, new| Pair { traffic, profiles, old, new };
     let nothing_continues = links.iter().all(|link| link.parent.is_none());
-    let (mut by_head, mut recent, mut previous) =
-        (FxHashMap::default(), VecDeque::<(CallId, Prompt)>::new(), None);
-    for (id, link) in (0..).zip(links).filter(|(_, link)| link.parent.is_none() && !link.partial) {
+    let (mut latest_with_head, mut heads, mut previous) = (FxHashMap::default(), Vec::new(), None);
+    for (id, link) in
+        (0..).zip(&mut *links).filter(|(_, link)| link.parent.is_none() && !link.partial)
+    {
         let call = traffic.call(id);
         let Some(prompt) = call.prompt.filter(|_| !call.failed() && !call.route.unlogged.text)
         else {
             continue;
         };
-        let salts = profiles.of(id).salts;
-        let extended = || {
-            let before = prompts[last_exchange(prompts, prompt[Section::History]).last()?].parent;
-            let earlier = |&other: &CallId| other < id && traffic.call(other).file == call.file;
-            index
-                .get(Key::History(prompts[before].key))
-                .find(earlier)
-                .filter(|_| !before.is_empty())
-        };
-        if let Some(same) =
-            by_head.insert(salts.into_iter().fold(prompts.head_key(prompt), mix), id)
-        {
-            link.peer = may_share(Pair { traffic, profiles, old: same, new: id })
-                .then_some((same, Peer::SameHead));
-        } else {
-            let same_model = recent.iter().filter(|(other, _)| {
-                traffic.call(*other).route.requested_model == call.route.requested_model
-            });
-            let similar = same_model
-                .filter_map(|&(other, theirs)| {
-                    Some((distance(prompts, prompt, theirs)?, !other, other))
-                })
-                .min();
-            link.peer =
-                match (previous.filter(|_| nothing_continues), similar.map(|(.., other)| other)) {
-                    (Some(previous), similar) => {
-                        Some((similar.unwrap_or(previous), Peer::Previous))
-                    }
-                    (None, similar) => extended()
-                        .map(|other| (other, Peer::Extended))
-                        .or(similar.map(|other| (other, Peer::Similar))),
-                };
-            recent.truncate(RECENT_HEADS - 1);
-            recent.push_front((id, prompt));
+        let key = profiles.of(id).salts.into_iter().fold(traffic.prompts.head_key(prompt), mix);
+        match latest_with_head.insert(key, id) {
+            Some(same) => link.peer = may_share(pair(same, id)).then_some((same, Peer::SameHead)),
+            None => heads.push(Head::new(
+                &traffic.prompts,
+                prompt,
+                id,
+                &call.route.requested_model,
+                previous,
+            )),
         }
         previous = Some(id);
     }
+    let peers = heads.par_iter().enumerate().filter_map(|(at, head)| {
+        let recent = heads[at.saturating_sub(RECENT_HEADS)..at].iter().rev();
+        let mut ranked: Vec<_> =
+            recent.filter_map(|other| Some((head.distance(other)?, other.call))).collect();
+        ranked.sort_by_key(|(distance, _)| *distance);
+        let similar = ranked
+            .iter()
+            .take(MOST_READ)
+            .map(|(_, other)| *other)
+            .find(|&other| pair(other, head.call).heads_nearly_equal());
+        let unlike =
+            || extended(traffic, index, head.call).or(head.previous.filter(|_| nothing_continues));
+        Some((
+            head.call,
+            similar
+                .map(|other| (other, Peer::Similar))
+                .or_else(|| Some((unlike()?, Peer::Unlike)))?,
+        ))
+    });
+    for (call, peer) in peers.collect::<Vec<_>>() {
+        links[call as usize].peer = Some(peer);
+    }
 }
 
-/// How unlike two different heads are, by their sizes alone; `None` if too unlike.
-fn distance(prompts: &Prompts, a: Prompt, b: Prompt) -> Option<(usize, u32)> {
-    let sections = [Section::Tools, Section::System]
-        .map(|section| (&prompts[a[section]], &prompts[b[section]]));
-    let changed = sections.iter().filter(|(x, y)| x.key != y.key).count();
-    let gap =
-        sections.iter().fold(0u32, |gap, (x, y)| gap.saturating_add(x.weight.abs_diff(y.weight)));
-    // A clock or an id changes the weight a little, which must not outrank recency.
-    (changed > 0 && gap <= 12 + prompts.weight_before(a, Section::History) / 8)
-        .then_some((changed, gap / 12))
+/// An earlier call of the same file whose history this one extends by a reply and a turn.
+fn extended(traffic: &Traffic, index: &Index, id: CallId) -> Option<CallId> {
+    let (prompts, call) = (&traffic.prompts, traffic.call(id));
+    let before = prompts[last_exchange(prompts, call.prompt?[Section::History]).last()?].parent;
+    let earlier = |&other: &CallId| other < id && traffic.call(other).file == call.file;
+    index.get(Key::History(prompts[before].key)).find(earlier).filter(|_| !before.is_empty())
+}
+
+impl Head {
+    fn new(
+        prompts: &Prompts,
+        prompt: Prompt,
+        call: CallId,
+        model: &str,
+        previous: Option<CallId>,
+    ) -> Self {
+        let sections = [Section::Tools, Section::System]
+            .map(|section| (prompts[prompt[section]].key, prompts[prompt[section]].weight));
+        Self { call, model: hash(model), sections, previous }
+    }
+
+    /// How unlike two heads are, by their sizes alone; `None` if too unlike, or equal.
+    fn distance(&self, other: &Self) -> Option<(usize, u64)> {
+        let pairs = self.sections.iter().zip(&other.sections);
+        let changed = pairs.clone().filter(|(a, b)| a.0 != b.0).count();
+        let gap: u64 = pairs.map(|(a, b)| u64::from(a.1.abs_diff(b.1))).sum();
+        let size: u64 = self.sections.iter().map(|(_, weight)| u64::from(*weight)).sum();
+        // A clock or an id changes the weight a little, which must not outrank recency.
+        (self.model == other.model && changed > 0 && gap <= 12 + size / 8)
+            .then_some((changed, gap / 6))
+    }
 }

@@ -287,8 +287,8 @@ impl Prompts {
             Section::History if opens => Section::System,
             section => section,
         };
-        // The server ignores what precedes a compaction block, unless the compaction failed.
-        let restarts = block.kind == Kind::Compaction && block.distinctive;
+        // Anthropic ignores what precedes a summary, unless it is empty. OpenAI's, which is opaque, may follow kept messages.
+        let restarts = block.kind == Kind::Compaction && block.distinctive && !block.opaque;
         let parent = if restarts { NodeId::default() } else { prompt[section] };
         prompt.set(section, self.child(parent, id, place, mark));
     }

@@ -4,7 +4,7 @@ use super::cause::Claim;
 use super::{Case, Cause, Explanation};
 use crate::diff::history::Shape;
 use crate::diff::{Change, Volatile, What};
-use crate::lineage::Peer;
+
 use crate::model::{Evidence, Rule, Section, Severity};
 
 /// After this long every cache is cold anyway.
@@ -106,17 +106,17 @@ fn between_conversations(case: Case, change: &Change) -> (Severity, Option<&'sta
         What::Volatile(Volatile::Id | Volatile::Counter) => lookalikes.values >= 3,
         _ => false,
     };
-    match case.link().peer {
-        _ if unique && lookalikes.kept => (
+    match unique {
+        true if lookalikes.kept => (
             Severity::Warning,
             Some(
                 "it stays fixed within a conversation, so it only keeps conversations from sharing their head",
             ),
         ),
-        _ if unique => {
+        true => {
             (Severity::Error, Some("the calls are otherwise alike, and could share their head"))
         }
-        Some((_, Peer::Previous)) => (
+        false if case.outlooks().nothing_continues => (
             Severity::Warning,
             Some("no call here continues another, so this one was compared with an earlier one"),
         ),

@@ -166,7 +166,13 @@ impl<'a> Case<'a> {
     pub fn read_all_of_parent(self) -> Option<bool> {
         let parent = self.parent().filter(|parent| parent.usage().is_some())?;
         let left = cache::left_by(parent.call(), parent.cache()).filter(|&left| left > 0)?;
-        Some(self.usage()?.read >= u64::from(left))
+        let read = self.usage()?.read;
+        // An automatic cache works in steps, so a change in the parent's last step loses nothing yet.
+        let changed_at = self.changes().first().map_or(0, |change| self.ruler().at(change.intact));
+        let read_past_change = !self.cache().is_best_effort()
+            || read >= u64::from(parent.ruler().tokens)
+            || read > u64::from(changed_at) * 5 / 4;
+        (read < u64::from(left) || read_past_change).then_some(read >= u64::from(left))
     }
 
     /// How far a read may fall short of the forecast and still agree with it.

@@ -95,6 +95,10 @@ impl<'a> Cause<'a> {
         if let Some(Claim::Break(intact)) = self.claim { Some(intact) } else { None }
     }
 
+    pub(super) fn valid_claim(&self) -> Option<Claim> {
+        self.claim.filter(|_| self.evidence != Evidence::Contradicted)
+    }
+
     pub fn place(&self) -> &str {
         self.place.as_deref().or(self.path.as_deref()).unwrap_or_default()
     }

@@ -4,11 +4,11 @@ use super::{Case, Cause};
 use crate::model::{Lifetime, Tokens, Usd};
 
 pub fn assign(case: Case, causes: &mut [Cause]) {
-    let first = causes.iter().filter_map(|cause| cause.claim).min();
+    let first = causes.iter().filter_map(Cause::valid_claim).min();
     let mut loss = first.map(|_| (case.lost_tokens(), lost_usd(case)));
     let none = (0, case.step().model.tariff.as_ref().map(|_| Usd::ZERO));
     for cause in causes.iter_mut().filter(|cause| cause.claim.is_some()) {
-        let (tokens, usd) = loss.take_if(|_| cause.claim == first).unwrap_or(none);
+        let (tokens, usd) = loss.take_if(|_| cause.valid_claim() == first).unwrap_or(none);
         (cause.lost_tokens, cause.lost_usd) = (Some(tokens), usd);
     }
 }

@@ -45,9 +45,15 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     };
     let (prompts, traffic) = (case.prompts(), case.traffic());
     // OpenAI's summaries are encrypted.
-    if prompts.back_from(case.history()).any(|node| {
-        prompts.block(node).kind == Kind::Compaction && traffic.text([node]).lines().count() < 2
-    }) {
+    let summaries = prompts
+        .back_from(case.history())
+        .filter(|&node| prompts.block(node).kind == Kind::Compaction);
+    let encrypted = summaries
+        .filter_map(|node| {
+            traffic.with_piece(node, |piece| piece.value["content"].text().is_none())
+        })
+        .any(|hidden| hidden);
+    if encrypted {
         return;
     }
     let whole =
@@ -120,7 +126,9 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
                 && !now.contains(&fact.replace(',', ""))
         })
         .collect();
-    if lost.len() * 2 > facts.len() {
+    // One lost figure may just be out of date, and text that does not fit its usage may have been cut.
+    let weighty = lost.len() > 1 || lost.iter().any(|fact| fact.contains(char::is_alphabetic));
+    if weighty && lost.len() * 2 > facts.len() && !case.ruler().canned {
         let message = format!(
             "the summary lost {} of the {} paths and figures that the user gave",
             lost.len(),

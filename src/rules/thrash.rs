@@ -21,27 +21,20 @@ Raise the threshold, or shrink what refills the context: the head, the summary, 
 /// Claude's ratios, for a model that has no price.
 const TYPICAL: Rates =
     Rates { input: 100, read: 10, write_short: 125, write_long: 200, output: 500 };
-/// So few calls apart is thrashing at any price, and so many never is.
-const FEW_CALLS: u32 = 2;
+/// Fewer calls apart is thrashing at any price, and this many never is.
+const FEW_CALLS: u32 = 3;
 const MANY_CALLS: u32 = 20;
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
-    let Some(earlier) =
-        case.outlook().last_compaction.filter(|_| case.step().compacted).map(|id| case.other(id))
-    else {
+    let Some(earlier) = case.outlook().last_compaction.filter(|_| case.step().compacted) else {
         return;
     };
-    let calls = case.step().turn - earlier.step().turn;
-    let payback = payback_calls(earlier);
-    if calls > FEW_CALLS && payback.is_some_and(|payback| calls >= payback) || calls >= MANY_CALLS {
+    let earlier = case.other(earlier);
+    let (calls, payback) = (case.step().turn - earlier.step().turn, payback_calls(earlier));
+    if calls >= payback.unwrap_or(MANY_CALLS).clamp(FEW_CALLS, MANY_CALLS) {
         return;
     }
     let explain = move || {
-        let needed = payback.map_or("the one before shed nothing".to_owned(), |calls| {
-            format!("the one before needed {} to pay back", plural(calls.into(), "call"))
-        });
-        let (left, head) =
-            (tokens(earlier.step().tokens.prompt()), tokens(earlier.step().head.into()));
         let fix = match case.agent() {
             Some(_) => {
                 "compact less often, or start a new session; fewer tools and shorter memory files leave more room"
@@ -50,11 +43,19 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
                 "raise the threshold, or shrink what refills the context: the head, the summary, files read again"
             }
         };
+        let [before, after] = [earlier.parent().unwrap_or(earlier), earlier]
+            .map(|call| tokens(call.step().tokens.prompt()));
+        let needed = payback
+            .filter(|&needed| needed > calls)
+            .map(|needed| format!(", and needed {} to pay back", plural(needed.into(), "call")));
         Explanation::new(
             format!("a compaction came only {} after the one before", plural(calls.into(), "call")),
             fix,
         )
-        .noting(format!("{needed}; it left {left} tokens, of which {head} are the head"))
+        .noting(format!(
+            "that one took the prompt from {before} to {after} tokens{}",
+            needed.unwrap_or_default()
+        ))
     };
     let evidence = if case.usage().is_some() { Evidence::Confirmed } else { Evidence::Predicted };
     causes.push(Cause::new(&COMPACTION_THRASH, evidence, explain));

@@ -30,7 +30,7 @@ answer at different speeds changes order for no reason and loses the whole cache
 Sort the tools by name, once, after merging all their sources.",
 };
 
-const MOST_NAMED: usize = 4;
+const MOST_NAMED: usize = 3;
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     for change in case.changes() {

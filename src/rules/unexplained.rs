@@ -36,7 +36,7 @@ const CAPTURE: &str =
     "to see which bytes, capture the requests with a proxy such as claude-tap and check that log";
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
-    let explained = causes.iter().any(|cause| cause.claim.is_some());
+    let explained = causes.iter().any(|cause| cause.valid_claim().is_some());
     if explained || !case.is_real_miss() || case.forecast_held() != Some(false) {
         return;
     }
