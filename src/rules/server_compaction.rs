@@ -3,7 +3,7 @@
 use super::cause::Claim;
 use super::{Case, Cause, Check, Explanation};
 use crate::diff::history::{Compaction, Shape};
-use crate::model::{Block, Evidence, Family, Kind, Rule, Section, ServerCompaction, Severity};
+use crate::model::{Api, Block, Evidence, Family, Kind, Rule, Section, ServerCompaction, Severity};
 use crate::words::{grouped, tokens};
 
 pub(super) static CHECK: Check =
@@ -67,6 +67,13 @@ fn altered(case: Case) -> Option<Cause> {
         .find(|&node| case.prompts().block(node).kind == Kind::Compaction);
     let message = match sent.map(|node| case.prompts().block(node)) {
         Some(block) if block.identity == given.identity => return None,
+        // OpenAI encrypts a summary anew for each event of a stream.
+        Some(_)
+            if case.call().route.api == Api::Responses
+                && case.link().relation.shape.is_compaction() =>
+        {
+            return None;
+        }
         _ if !case.link().relation.advances => return None,
         Some(_) if case.link().relation.shape.is_compaction() => {
             "the server's compaction block came back changed"
