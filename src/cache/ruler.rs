@@ -8,7 +8,7 @@ use crate::traffic::Traffic;
 /// The provider's own instructions on using tools, which no request shows.
 const TOOL_PROMPT_WEIGHT: u32 = 450;
 /// How many more tokens than its weight a text takes from Claude 4.7 on.
-const NEW_TOKENIZER: f64 = 1.35;
+const NEW_TOKENIZER: f64 = 1.48;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ruler {
@@ -87,7 +87,7 @@ impl Ruler {
             || (call.route.api == Api::Gemini && !call.route.settings.is_empty());
         let may_be_smaller = opaque || usage.server_work || call.route.server_edits;
         let slack = if has_tools || !call.route.settings.is_empty() { 1500.0 } else { 200.0 };
-        let canned = (f64::from(tokens) > 2.5 * estimate + slack && !may_be_larger)
+        let canned = (f64::from(tokens) > 3.0 * estimate + slack && !may_be_larger)
             || (f64::from(tokens) < 0.25 * f64::from(weight) - 10.0 && !may_be_smaller);
         Self {
             tokens,

@@ -83,7 +83,13 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
             "usage does not fit the text, as with a mock or a logger that cuts text; it was priced, but not taken as evidence",
         ),
         (uncounted, "call", "usage has no cache counters, so hits are simulated"),
-        (passed_over.records, "other record", "no model call, passed over"),
+        (passed_over.copies, "call", "found in more than one input, and counted once"),
+        // Most lines of a transcript are no calls, as its owner knows.
+        (
+            if blind < summary.calls { passed_over.records } else { 0 },
+            "other record",
+            "no model call, passed over",
+        ),
         (passed_over.files, "other file", "no model call, passed over"),
     ];
     let stated = counted.into_iter().filter(|(count, ..)| *count > 0);

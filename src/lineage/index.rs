@@ -1,6 +1,6 @@
 //! Finds earlier calls by what they sent and said, so that no search scans them all.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{CallId, Follows, NodeId, Prompt, Prompts, Section, hash, mix};
 use crate::traffic::Traffic;
@@ -57,16 +57,21 @@ pub struct Index {
 struct Needs {
     ids: bool,
     history: bool,
+    /// Some gateways make up a session for each call, which then tells nothing.
+    sessions: bool,
 }
 
 impl Index {
     pub fn new(traffic: &Traffic) -> Self {
         let (prompts, mut needs, mut repeated) =
             (&traffic.prompts, Needs::default(), FxHashMap::default());
+        let mut sessions = FxHashSet::default();
         for call in &traffic.calls {
             needs.ids |= call.follows.is_some();
-            needs.history |= call.labels.session().is_some()
-                || call.prompt.is_some_and(|prompt| has_reply(prompts, prompt));
+            needs.sessions = needs.sessions
+                || call.labels.session().is_some_and(|session| !sessions.insert(session));
+            needs.history |=
+                call.prompt.is_some_and(|prompt| needs.sessions || has_reply(prompts, prompt));
         }
         for call in traffic.calls.iter().filter(|_| needs.history) {
             for block in prompts.blocks(&call.reply).iter().filter(|block| block.distinctive) {
@@ -95,6 +100,10 @@ impl Index {
         self.last_in_file.get(&file).copied()
     }
 
+    pub fn has_sessions(&self) -> bool {
+        self.needs.sessions
+    }
+
     pub fn has_quotes(&self) -> bool {
         self.has_quotes
     }
@@ -104,7 +113,7 @@ impl Index {
         self.repeated.get(&identity) == Some(&false)
     }
 
-    /// The call that this one names. Mocks reuse ids, so its own file comes first.
+    /// The call that this one names. Mocks reuse ids, so another file counts only if the id is unique.
     pub fn named_parent(&self, traffic: &Traffic, id: CallId) -> Option<CallId> {
         let call = traffic.call(id);
         let key = match call.follows.as_deref()? {
@@ -113,7 +122,11 @@ impl Index {
             | Follows::Transcript { previous: id, .. } => Key::ResponseId(hash(id)),
             Follows::Conversation(id) => Key::Conversation(hash(id)),
         };
-        self.get(key).min_by_key(|&earlier| traffic.call(earlier).file != call.file)
+        let only_one =
+            matches!(key, Key::Conversation(_)) || (self.get(key).count() == 1 && !call.failed());
+        self.get(key)
+            .find(|&earlier| traffic.call(earlier).file == call.file)
+            .or(self.get(key).next().filter(|_| only_one))
     }
 
     /// A failed call is no parent, so it is never added.

@@ -77,7 +77,8 @@ impl Search<'_> {
 
     /// `None` unless the log gives both calls a session.
     fn same_session(&self, id: CallId) -> Option<bool> {
-        Some(self.other(id).0.labels.session()? == self.call.labels.session()?)
+        let same = self.other(id).0.labels.session()? == self.call.labels.session()?;
+        self.past.index.has_sessions().then_some(same)
     }
 
     /// Among equals: the same session, file, head and model, not yet continued, the latest.

@@ -13,7 +13,7 @@ pub fn weigh(text: &str) -> u32 {
         let blanks = count(|b| b == b' ');
         let foreign = count(|b| !b.is_ascii());
         let marks = chunk.len() as u64 - letters - digits - blanks - foreign;
-        thousandths += 200 * letters + 600 * digits + 150 * blanks + 350 * foreign + 700 * marks;
+        thousandths += 180 * letters + 900 * digits + 70 * blanks + 350 * foreign + 700 * marks;
     }
     u32::try_from(thousandths.div_ceil(1000)).unwrap_or(u32::MAX)
 }

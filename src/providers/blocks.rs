@@ -15,11 +15,16 @@ const DISTINCTIVE_TEXT: usize = 40;
 
 pub fn decode(section: Section, element: &Json) -> (Vec<Block>, ElementTraits) {
     let split = pieces::split(section, element);
-    let mut blocks: Vec<_> = split.pieces.iter().map(block).collect();
+    (of(&split.pieces), split.traits)
+}
+
+/// The blocks of one element.
+pub fn of(pieces: &[Piece]) -> Vec<Block> {
+    let mut blocks: Vec<_> = pieces.iter().map(block).collect();
     if let Some(last) = blocks.last_mut() {
         last.ends_message = true;
     }
-    (blocks, split.traits)
+    blocks
 }
 
 fn block(piece: &Piece) -> Block {
@@ -39,6 +44,10 @@ fn block(piece: &Piece) -> Block {
         content = mix(content, leaf_hash.wrapping_add(tag));
         weight = weight.saturating_add(leaf_weight);
     });
+    // An image or a file that is given by reference.
+    if piece.kind == Kind::Media && !has_data {
+        weight = weight.max(MEDIA_WEIGHT);
+    }
     let (identity, distinctive) = identity(piece).unwrap_or((content, false));
     Block {
         hash: content,

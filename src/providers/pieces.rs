@@ -35,6 +35,19 @@ pub fn split<'j>(section: Section, element: &'j Json<'j>) -> Split<'j> {
     split
 }
 
+/// Like [`split`], for an element of a response, which need not say whose it is.
+pub fn split_reply<'j>(element: &'j Json<'j>) -> Split<'j> {
+    let mut split = Split::default();
+    match element["type"].str() {
+        "" | "message" if element.any(&["content", "parts", "tool_calls"]).exists() => {
+            split.message(element, Role::Assistant)
+        }
+        "" | "message" => {}
+        _ => split.item(element),
+    }
+    split
+}
+
 /// The lifetime that a marker asks for.
 pub fn lifetime(marker: &Json) -> Option<Lifetime> {
     marker.exists().then(|| {
@@ -77,7 +90,7 @@ impl<'j> Split<'j> {
     }
 
     fn message(&mut self, message: &'j Json<'j>, role: Role) {
-        if !["role", "content", "parts"].iter().any(|key| message[*key].exists()) {
+        if !["role", "content", "parts", "tool_calls"].iter().any(|key| message[*key].exists()) {
             return self.add("", None, message, role, kind(message));
         }
         self.each(message, "reasoning_content", role, |_| Kind::Thinking);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::endpoint::Endpoint;
 use super::{BadCount, DIALECTS, Exchange, blocks, pieces, usage};
 use crate::json::Json;
-use crate::model::{Api, Draft, Kind, Outcome, Provider, Quotes, Section, Tier, Time, Usage, Usd};
+use crate::model::{Api, Draft, Kind, Outcome, Provider, Quotes, Tier, Time, Usage, Usd};
 
 const TOO_LONG: [&str; 6] = [
     "prompt is too long",
@@ -66,15 +66,11 @@ pub fn read(
     });
 
     let reply = dialect.map_or(&[][..], |dialect| (dialect.reply)(&body));
-    draft.reply =
-        reply.iter().flat_map(|element| blocks::decode(Section::History, element).0).collect();
-    // A summary is a reply that ends in words, not in a tool call.
-    if let (Some(Kind::Text), Some(element)) =
-        (draft.reply.last().map(|block| block.kind), reply.last())
-    {
-        let split = pieces::split(Section::History, element);
-        answer.quotes =
-            split.pieces.last().map(|piece| Quotes::of(piece.text())).unwrap_or_default();
+    for pieces in reply.iter().map(|element| pieces::split_reply(element).pieces) {
+        draft.reply.extend(blocks::of(&pieces));
+        // A summary is a reply that ends in words, not in a tool call.
+        let words = pieces.last().filter(|last| last.kind == Kind::Text);
+        answer.quotes = words.map(|piece| Quotes::of(piece.text())).unwrap_or_default();
     }
     if let Some(usage) = &mut usage {
         usage.server_work |= draft

@@ -8,7 +8,7 @@ use crate::diff::{Change, Volatile, What};
 use crate::model::{Evidence, Rule, Section, Severity};
 
 /// After this long every cache is cold anyway.
-const COLD_SECONDS: f64 = 3600.0;
+pub const COLD_SECONDS: f32 = 3600.0;
 
 /// A cause for one of a call's changes.
 pub fn cause<'a>(
@@ -91,7 +91,9 @@ fn ceiling(case: Case, change: &Change) -> (Severity, Option<&'static str>) {
             warn("the call adds no reply to the earlier one, so this may be an evaluation")
         }
         What::Volatile(_) => (Severity::Error, None),
-        _ if idle > COLD_SECONDS => warn("over an hour had passed, so the cache was cold anyway"),
+        _ if idle > COLD_SECONDS.into() => {
+            warn("over an hour had passed, so the cache was cold anyway")
+        }
         What::Edit if matches!(link.relation.shape, Shape::Compacts(_)) => {
             warn("it came with a compaction, when the history is rewritten anyway")
         }

@@ -1,5 +1,6 @@
 //! Entries that were there too early or too late.
 
+use super::breaks::COLD_SECONDS;
 use super::cause::Claim;
 use super::{Case, Cause, Check, Explanation};
 use crate::cache::{self, Obstacle};
@@ -32,60 +33,53 @@ Send one call, wait for its first token, then send the rest. A call with `max_to
 Claude's cache with no output.",
 };
 
-/// No lifetime would bridge a longer gap between two conversations.
-const UNRELATED_SECONDS: f32 = 3600.0;
-
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
-    let can_tell = case.usage().is_some()
-        || (!case.cache().is_best_effort()
-            && case.billed().read == u64::from(case.forecast().read.unwrap_or(0)));
-    if case.call().failed() || case.lost_tokens() == 0 || !can_tell {
+    let best_effort = case.cache().is_best_effort();
+    let as_forecast = case.billed().read == u64::from(case.forecast().read.unwrap_or(0));
+    let can_tell = case.usage().is_some() || (as_forecast && !best_effort);
+    if !can_tell || !case.is_real_miss() {
         return;
     }
-    match case.forecast().obstacle.or_else(|| cold_behind_a_change(case)) {
+    let cause = match case.forecast().obstacle.or_else(|| cold_behind_a_change(case)) {
         Some(Obstacle::Expired { idle, lifetime })
-            if case.parent().is_some() || idle < UNRELATED_SECONDS =>
+            if case.parent().is_some() || idle < COLD_SECONDS =>
         {
-            if case.is_real_miss() {
-                causes.push(
-                    Cause::new(&CACHE_EXPIRED, case.evidence(), move || {
-                        expired(case, idle, lifetime)
-                    })
-                    .claiming(Claim::Expiry),
-                );
-            }
+            // A best-effort cache usually lasts longer than it promises, so a short pause is only a suspect.
+            let ceiling =
+                if best_effort && idle < COLD_SECONDS { Severity::Note } else { Severity::Warning };
+            Cause::new(&CACHE_EXPIRED, case.evidence(), move || expired(case, idle, lifetime))
+                .at_most(ceiling)
+                .claiming(Claim::Expiry)
         }
         Some(Obstacle::Young)
-            if case.is_real_miss()
-                && case.usage().is_some_and(|usage| usage.written() > 0)
+            if case.usage().is_some_and(|usage| usage.written() > 0)
                 && case.changes().is_empty() =>
         {
-            let explain = || {
-                Explanation::new(
-                    "calls that started together each paid to write the same prefix",
-                    "send one call, wait for its first token, then send the rest",
-                )
-            };
-            causes.push(
-                Cause::new(&COLD_FAN_OUT, Evidence::Confirmed, explain).claiming(Claim::Placement),
-            );
+            Cause::new(&COLD_FAN_OUT, Evidence::Confirmed, fanned_out).claiming(Claim::Placement)
         }
-        _ => {}
-    }
+        _ => return,
+    };
+    causes.push(cause);
+}
+
+fn fanned_out() -> Explanation {
+    Explanation::new(
+        "calls that started together each paid to write the same prefix",
+        "send one call, wait for its first token, then send the rest",
+    )
 }
 
 /// A changed prompt finds no entry, but the one that it would have found may be gone too.
 fn cold_behind_a_change(case: Case) -> Option<Obstacle> {
-    let parent = case
-        .parent()
-        .filter(|parent| parent.billed().cached() > 0 || parent.cache().is_best_effort())?;
-    let expiry = cache::expiry(
-        case.call().time,
-        parent.call().time,
-        parent.cache().seconds(parent.step().lifetime),
-    );
+    let parent = case.parent().filter(|_| !case.changes().is_empty())?;
     // A best-effort cache often outlives its promise, so the change is the surer cause.
-    expiry.filter(|_| !case.changes().is_empty() && !parent.cache().is_best_effort())
+    let lifetime = match parent.cache().is_best_effort() {
+        true => Some(COLD_SECONDS as u32).filter(|_| parent.cache().short_lifetime.is_some()),
+        false => {
+            parent.cache().seconds(parent.step().lifetime).filter(|_| parent.billed().cached() > 0)
+        }
+    };
+    cache::expiry(case.call().time, parent.call().time, lifetime)
 }
 
 fn expired(case: Case, idle: f32, lifetime: u32) -> Explanation {
@@ -104,5 +98,6 @@ fn expired(case: Case, idle: f32, lifetime: u32) -> Explanation {
         }
     };
     let promise = if case.cache().is_best_effort() { "is only sure to last" } else { "lasts" };
-    Explanation::new(format!("the cache sat idle for {idle_for}, and {promise} {lives}"), fix)
+    Explanation::new("the cache expired during a pause", fix)
+        .noting(format!("here it sat idle for {idle_for}, and {promise} {lives}"))
 }

@@ -110,7 +110,13 @@ fn named(case: Case, what: &str) -> Explanation {
 fn prefix_changed(case: Case) -> Explanation {
     let message =
         "the cache missed while it should have been warm, and the log does not show what changed";
-    Explanation::new(message, habits(case)).noting(case.agent().map(|_| CAPTURE.to_owned()))
+    let chance = case
+        .cache()
+        .is_best_effort()
+        .then(|| "this cache is best effort, so it may be that nothing did".to_owned());
+    Explanation::new(message, habits(case))
+        .noting(chance)
+        .noting(case.agent().map(|_| CAPTURE.to_owned()))
 }
 
 fn unexplained(case: Case) -> Explanation {
