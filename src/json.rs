@@ -1,5 +1,6 @@
 //! JSON that borrows its text from the log and keeps the order of its keys.
 
+pub mod quoted;
 mod serial;
 
 use std::borrow::Cow;
@@ -60,6 +61,13 @@ fn first_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, usize), Ma
     Ok((value, values.byte_offset()))
 }
 
+/// A short string with no escapes, as keys and ids are, which needs no parser to be set up.
+pub fn short_text(bytes: &[u8]) -> Option<&str> {
+    let text = bytes.strip_prefix(b"\"")?;
+    let end = text.iter().take(64).position(|&byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    str::from_utf8(&text[..end]).ok().filter(|_| text[end] == b'"')
+}
+
 /// Clients that cut text by UTF-16 units send half an emoji, which no Rust string can hold.
 fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
@@ -71,9 +79,17 @@ fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     })
 }
 
+/// Keys mostly differ in their first byte, which is quicker to see than to call `memcmp`.
+fn starts_with(path: &str, key: &str) -> bool {
+    path.as_bytes().first() == key.as_bytes().first() && path.starts_with(key)
+}
+
 impl<'a> Json<'a> {
     /// The value that `bytes` start with, and its length.
     pub fn parse_first(bytes: &'a [u8]) -> Result<(Self, usize), Malformed> {
+        if let Some(text) = short_text(bytes) {
+            return Ok((text.into(), text.len() + 2));
+        }
         match first_value(bytes) {
             Err(Malformed::Syntax(reason)) if reason.contains("hex escape") => {
                 let (IgnoredAny, len) = first_value(bytes)?;
@@ -103,7 +119,11 @@ impl<'a> Json<'a> {
     /// The value as plain JSON, even if it was decoded as part of a prompt.
     pub fn plain(&self) -> Cow<'_, Self> {
         match self {
-            Self::Part(part) => Cow::Owned(Self::parse(part.1).unwrap_or_default()),
+            Self::Part(part) => {
+                let in_string =
+                    || Some(Json::parse(quoted::unescape(part.1).ok()?.as_bytes())?.into_owned());
+                Cow::Owned(Self::parse(part.1).or_else(in_string).unwrap_or_default())
+            }
             _ => Cow::Borrowed(self),
         }
     }
@@ -167,7 +187,14 @@ impl<'a> Json<'a> {
 
     /// The value at a path such as `usage.input_tokens`.
     pub fn at(&self, path: &str) -> &Self {
-        path.split('.').fold(self, |value, key| &value[key])
+        // Most look-ups miss, so the path is not split until one of its keys has matched.
+        for (name, value) in self.fields() {
+            let next = path.as_bytes().get(name.len());
+            if matches!(next, None | Some(b'.')) && starts_with(path, name) {
+                return if next.is_none() { value } else { value.at(&path[name.len() + 1..]) };
+            }
+        }
+        &NULL
     }
 
     /// The first of these paths that has a value.
@@ -182,7 +209,15 @@ impl<'a> Json<'a> {
 
     /// Whether the field is there, even as null.
     pub fn has(&self, key: &str) -> bool {
-        self.fields().iter().any(|(name, _)| name == key)
+        self.field(key).is_some()
+    }
+
+    #[inline]
+    fn field(&self, key: &str) -> Option<&Self> {
+        let mut fields = self.fields().iter();
+        fields
+            .find(|(name, _)| name.len() == key.len() && starts_with(key, name))
+            .map(|(_, value)| value)
     }
 
     /// A field to write to, added if it is missing. Anything but an object becomes one.
@@ -236,7 +271,7 @@ impl<'a> Index<&str> for Json<'a> {
     type Output = Json<'a>;
 
     fn index(&self, key: &str) -> &Json<'a> {
-        self.fields().iter().find(|(name, _)| name == key).map_or(&NULL, |(_, value)| value)
+        self.field(key).unwrap_or(&NULL)
     }
 }
 

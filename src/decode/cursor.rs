@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Broken, Decoder};
-use crate::json::{Json, Malformed};
+use crate::json::{Json, Malformed, quoted};
 use crate::model::{Element, Field, Part, Section, mix};
 use crate::providers::blocks;
 
@@ -30,11 +30,17 @@ pub const RECORD_LISTS: [&str; 14] = [
     "rows",
 ];
 
+/// The names under which a request is held in a string.
+const QUOTED_BODIES: [&str; 7] =
+    ["text", "body", "request", "request_body", "requestBody", "string", "proxy_server_request"];
+
 pub struct Cursor<'d, 'a> {
     decoder: &'d Decoder<'d>,
     bytes: &'a [u8],
     at: usize,
     origin: Option<(u32, u64)>,
+    /// Whether the cursor is inside a string of JSON, where all is escaped once more.
+    in_string: bool,
     lists: u32,
     met_prompt: bool,
     open_list: Option<usize>,
@@ -42,7 +48,16 @@ pub struct Cursor<'d, 'a> {
 
 impl<'d, 'a> Cursor<'d, 'a> {
     pub fn new(decoder: &'d Decoder<'d>, bytes: &'a [u8], origin: Option<(u32, u64)>) -> Self {
-        Self { decoder, bytes, at: 0, origin, lists: 0, met_prompt: false, open_list: None }
+        Self {
+            decoder,
+            bytes,
+            at: 0,
+            origin,
+            in_string: false,
+            lists: 0,
+            met_prompt: false,
+            open_list: None,
+        }
     }
 
     pub fn record(mut self) -> Result<(Json<'a>, usize), Broken> {
@@ -66,12 +81,27 @@ impl<'d, 'a> Cursor<'d, 'a> {
                     cursor.part(section)?
                 }
                 (_, b'[') if envelope && RECORD_LISTS.contains(&&*key) => cursor.records()?,
+                (_, b'"') if QUOTED_BODIES.contains(&&*key) => {
+                    cursor.quoted_body().map_or_else(|| cursor.parse(), Ok)?
+                }
                 _ => cursor.value(level + 1, envelope && key == "log")?,
             };
             fields.push((key, value));
             Ok(())
         })?;
         Ok(Json::Object(fields))
+    }
+
+    /// Steps into a string that holds an object, so that what is skipped is never unescaped.
+    fn quoted_body(&mut self) -> Option<Json<'a>> {
+        if self.in_string || !self.bytes[self.at..].starts_with(br#""{\""#) {
+            return None;
+        }
+        let mut inner = Self { at: self.at + 1, origin: None, in_string: true, ..*self };
+        let body =
+            inner.value(1, false).ok().filter(|_| self.bytes.get(inner.at) == Some(&b'"'))?;
+        (self.at, self.met_prompt) = (inner.at + 1, inner.met_prompt);
+        Some(body)
     }
 
     fn records(&mut self) -> Result<Json<'a>, Malformed> {
@@ -90,11 +120,11 @@ impl<'d, 'a> Cursor<'d, 'a> {
 
     fn part(&mut self, section: Section) -> Result<Json<'a>, Malformed> {
         self.met_prompt = true;
-        let start = self.at;
+        let (start, spelling) = (self.at, u64::from(self.in_string) << 8);
         let mut part = Part { elements: Vec::new(), listed: self.peek()? == b'[' };
         let mut next = |cursor: &mut Self| {
             let previous = part.elements.last().map_or(0, |element| element.span.hash);
-            part.elements.push(cursor.element(section, mix(section as u64, previous))?);
+            part.elements.push(cursor.element(section, mix(section as u64 + spelling, previous))?);
             Ok(())
         };
         if part.listed { self.each_until(b']', next) } else { next(self) }?;
@@ -106,19 +136,24 @@ impl<'d, 'a> Cursor<'d, 'a> {
         let ends_itself = matches!(self.peek()?, b'{' | b'"');
         let memo = self.decoder.memo.as_ref().filter(|_| ends_itself);
         let start = self.at;
-        if let Some(known) = memo.and_then(|memo| memo.recall(after, &self.bytes[start..])) {
-            self.at += known.span.len as usize;
+        if let Some((known, len)) = memo.and_then(|memo| memo.recall(after, &self.bytes[start..])) {
+            self.at += len;
             return Ok(known);
         }
-        let (blocks, traits) = blocks::decode(section, &self.parse()?);
-        let raw = &self.bytes[start..self.at];
-        let span = self
-            .decoder
-            .store
-            .keep(raw, self.origin.map(|(file, offset)| (file, offset + start as u64)));
+        let store = self.decoder.store;
+        let ((blocks, traits), span) = if self.in_string {
+            let text = self.unescaped()?;
+            (blocks::decode(section, &whole(&text)?), store.keep(text.as_bytes(), None))
+        } else {
+            let origin = self.origin.map(|(file, offset)| (file, offset + start as u64));
+            (
+                blocks::decode(section, &self.parse()?),
+                store.keep(&self.bytes[start..self.at], origin),
+            )
+        };
         let element = Arc::new(Element { span, section, blocks: blocks.into(), traits });
         if let Some(memo) = memo {
-            memo.learn(after, raw, &element);
+            memo.learn(after, &self.bytes[start..self.at], &element);
         }
         Ok(element)
     }
@@ -141,9 +176,21 @@ impl<'d, 'a> Cursor<'d, 'a> {
     }
 
     fn parse(&mut self) -> Result<Json<'a>, Malformed> {
+        self.peek()?;
+        if self.in_string {
+            return Ok(whole(&self.unescaped()?)?.into_owned());
+        }
         let (value, len) = Json::parse_first(&self.bytes[self.at..])?;
         self.at += len;
         Ok(value)
+    }
+
+    /// Steps over a value inside a string, and gives its JSON.
+    fn unescaped(&mut self) -> Result<String, Malformed> {
+        let rest = &self.bytes[self.at..];
+        let len = quoted::value_len(rest).ok_or(Malformed::Unfinished)?;
+        self.at += len;
+        quoted::unescape(&rest[..len])
     }
 
     fn expect(&mut self, byte: u8, described: &str) -> Result<(), Malformed> {
@@ -159,10 +206,18 @@ impl<'d, 'a> Cursor<'d, 'a> {
         loop {
             match *self.bytes.get(self.at).ok_or(Malformed::Unfinished)? {
                 b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                b'\\' if self.in_string && self.bytes.get(self.at + 1) == Some(&b'"') => {
+                    return Ok(b'"');
+                }
+                b'"' if self.in_string => return Err(Malformed::Unfinished),
                 byte => return Ok(byte),
             }
         }
     }
+}
+
+fn whole(json: &str) -> Result<Json<'_>, Malformed> {
+    Json::parse(json.as_bytes()).ok_or_else(|| expected("a value"))
 }
 
 fn expected(what: &str) -> Malformed {

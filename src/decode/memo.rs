@@ -26,6 +26,7 @@ struct Guess {
     len: usize,
     /// Rules out most wrong guesses without hashing all their bytes.
     ending: u64,
+    hash: u64,
     element: Arc<Element>,
 }
 
@@ -34,19 +35,29 @@ fn ending(raw: &[u8]) -> u64 {
 }
 
 impl Memo {
-    /// The known element that `bytes` start with.
-    pub fn recall(&self, after: u64, bytes: &[u8]) -> Option<Arc<Element>> {
+    /// The known element that `bytes` start with, and its length there.
+    pub fn recall(&self, after: u64, bytes: &[u8]) -> Option<(Arc<Element>, usize)> {
         let fits = |guess: &&Guess| {
-            bytes.get(..guess.len).is_some_and(|raw| {
-                ending(raw) == guess.ending && hash(raw) == guess.element.span.hash
-            })
+            bytes
+                .get(..guess.len)
+                .is_some_and(|raw| ending(raw) == guess.ending && hash(raw) == guess.hash)
         };
-        self.followers.get(&after)?.iter().rev().find(fits).map(|guess| guess.element.clone())
+        self.followers
+            .get(&after)?
+            .iter()
+            .rev()
+            .find(fits)
+            .map(|guess| (guess.element.clone(), guess.len))
     }
 
     pub fn learn(&self, after: u64, raw: &[u8], element: &Arc<Element>) {
         let mut guesses = self.followers.entry(after).or_insert_with(|| Vec::with_capacity(2));
-        guesses.push(Guess { len: raw.len(), ending: ending(raw), element: element.clone() });
+        guesses.push(Guess {
+            len: raw.len(),
+            ending: ending(raw),
+            hash: hash(raw),
+            element: element.clone(),
+        });
         if guesses.len() > GUESSES {
             guesses.remove(0);
             return;

@@ -35,7 +35,9 @@ fn read(entry: &Json, found: &mut Found) -> Result<(), Damage> {
 
 fn body<'j>(content: &'j Json<'j>) -> Result<Cow<'j, Json<'j>>, Damage> {
     Ok(match content["encoding"].str() {
-        "base64" => Cow::Owned(logged::from_base64(content["text"].str())?.into()),
+        "base64" if content["text"].text().is_some() => {
+            Cow::Owned(logged::from_base64(content["text"].str())?.into())
+        }
         _ => Cow::Borrowed(&content["text"]),
     })
 }

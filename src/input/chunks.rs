@@ -1,7 +1,8 @@
 //! Cuts a file into chunks of whole records, which threads can decode apart.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -26,7 +27,8 @@ pub struct Chunks<'p> {
     /// Held back until the records before it have been handed out.
     failure: Option<io::Error>,
     finished: bool,
-    stored: Meter,
+    /// Where the text is not the file's own bytes.
+    stored: Option<Meter>,
     progress: &'p (dyn Fn(u64) + Sync),
     told: u64,
 }
@@ -39,27 +41,35 @@ pub fn starts_record(first: u8) -> bool {
 impl<'p> Chunks<'p> {
     /// Reads the first stretch. `progress` is told of the bytes as they are stored.
     pub fn open(source: &Source, progress: &'p (dyn Fn(u64) + Sync)) -> io::Result<Self> {
-        let unpacker = match &source.path {
-            Some(path) => Unpacker::new(File::open(path)?),
+        let file = source.path.as_ref().map(File::open).transpose()?.map(Arc::new);
+        let unpacker = match &file {
+            Some(file) => Unpacker::new(file.clone()),
             None => Unpacker::new(io::stdin()),
         }?;
-        let (start, stored) = (unpacker.start.clone(), unpacker.stored.clone());
+        let (start, stored) = (unpacker.start.clone(), Some(unpacker.stored.clone()));
         let text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacker);
         let bytes = Vec::with_capacity(source.bytes.min(CHUNK_BYTES as u64) as usize + 1);
+        let ahead = Chunk { bytes, ..Chunk::default() };
         let mut chunks = Self {
             reader: Box::new(text),
-            ahead: Chunk { bytes, ..Chunk::default() },
+            ahead,
             failure: None,
             finished: false,
             stored,
             progress,
             told: 0,
         };
-        chunks.read(CHUNK_BYTES);
-        // A pipe has no size, and cannot be read twice.
-        chunks.ahead.offset =
-            (source.bytes > 0 && chunks.ahead.bytes.starts_with(&start)).then_some(0);
+        chunks.read(start.len());
+        // Where decoding changes nothing, the file is read directly, and can be read again.
+        // A pipe, which has no size, cannot.
+        if let Some(mut file) = file.filter(|_| source.bytes > 0 && chunks.ahead.bytes == start) {
+            file.seek(SeekFrom::Start(start.len() as u64))?;
+            (chunks.reader, chunks.stored, chunks.ahead.offset) = (Box::new(file), None, Some(0));
+        }
+        if chunks.failure.is_none() {
+            chunks.read(CHUNK_BYTES - start.len());
+        }
         Ok(chunks)
     }
 
@@ -73,7 +83,7 @@ impl<'p> Chunks<'p> {
         self.ahead.bytes.drain(..used);
         self.ahead.offset = self.ahead.offset.map(|offset| offset + used as u64);
         // Growing by a multiple keeps the work linear for a reader that starts a record over.
-        self.read_on((self.ahead.bytes.len() * 3).max(2 * CHUNK_BYTES))
+        self.read_on((self.ahead.bytes.len() * 3).max(CHUNK_BYTES))
     }
 
     /// All that is left, for a format that cannot be read in pieces.
@@ -96,11 +106,13 @@ impl<'p> Chunks<'p> {
     }
 
     fn read(&mut self, count: usize) {
+        let held = self.ahead.bytes.len();
         match self.reader.by_ref().take(count as u64).read_to_end(&mut self.ahead.bytes) {
             Ok(read) => self.ahead.is_last = read < count,
             Err(error) => self.failure = Some(error),
         }
-        let stored = self.stored.bytes();
+        let added = (self.ahead.bytes.len() - held) as u64;
+        let stored = self.stored.as_ref().map_or(self.told + added, Meter::bytes);
         (self.progress)(stored - std::mem::replace(&mut self.told, stored));
     }
 
@@ -113,8 +125,10 @@ impl<'p> Chunks<'p> {
             if let Some(end) =
                 line_starts.find(|&at| bytes.get(at).copied().is_some_and(starts_record))
             {
+                let mut carried = Vec::with_capacity(bytes.len() - end + CHUNK_BYTES + 1);
+                carried.extend(bytes.drain(end..));
                 let rest = Chunk {
-                    bytes: bytes.split_off(end),
+                    bytes: carried,
                     offset: self.ahead.offset.map(|offset| offset + end as u64),
                     is_last: false,
                 };

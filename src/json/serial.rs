@@ -1,5 +1,6 @@
 //! Lets serde read and write [`Json`].
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{
@@ -31,6 +32,10 @@ impl<'a> Deserialize<'a> for Json<'a> {
         AnyValue { unwanted: |_| false }.deserialize(deserializer)
     }
 }
+
+#[derive(serde::Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Clone, Copy)]
 pub struct AnyValue {
@@ -87,8 +92,8 @@ impl<'a> Visitor<'a> for AnyValue {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Json<'a>, A::Error> {
-        let mut fields = Vec::new();
-        while let Some(Json::Text(key)) = map.next_key()? {
+        let mut fields = Vec::with_capacity(4);
+        while let Some(Key(key)) = map.next_key()? {
             if (self.unwanted)(&key) {
                 map.next_value::<IgnoredAny>()?;
             } else {

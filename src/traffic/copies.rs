@@ -60,7 +60,11 @@ fn prompt_key(call: &Call, prompts: &Prompts) -> Option<u64> {
 }
 
 fn size(call: &Call) -> Option<(u64, u64)> {
-    call.answer.usage.as_ref().map(|usage| (usage.tokens.prompt(), usage.tokens.read))
+    let usage = call.answer.usage.as_ref()?;
+    // Some loggers keep the passes of a call apart, and others only their sum.
+    let passes = usage.extra.iter().flat_map(|extra| &extra.passes);
+    let tokens = passes.fold(usage.tokens, |sum, pass| sum + pass.tokens);
+    Some((tokens.prompt(), tokens.read))
 }
 
 /// Two ways to a copy: a provider's id, and all else being equal. Without a time or an id, an

@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use crate::decode::{Broken, Decoder};
-use crate::formats::transcripts::{self, Step, What};
+use crate::formats::transcripts::{Skimmer, Step, What};
 use crate::formats::{self, Entry, Found};
 use crate::input::{CHUNK_BYTES, Chunk, starts_record};
 use crate::json::{Json, Malformed};
@@ -34,14 +34,14 @@ impl Scanner<'_> {
     pub fn scan(&self) -> Batch {
         let bytes = &self.chunk.bytes[..];
         let mut found = Found::new(self.decoder, bytes);
-        let (mut at, mut passed_over) = (0, 0);
+        let (mut at, mut passed_over, mut skimmer) = (0, 0, Skimmer::default());
         let used = loop {
             let start = next_object(bytes, at);
             passed_over += lines_of_words(&bytes[at..start.unwrap_or(bytes.len())]);
             let Some(start) = start else { break bytes.len() };
             let known = found.entries.len();
             found.at = start;
-            let parsed = transcripts::skim(&bytes[start..]).map_or_else(|| self.decode(start), Ok);
+            let parsed = skimmer.skim(&bytes[start..]).map_or_else(|| self.decode(start), Ok);
             at = match parsed {
                 Ok((record, len)) => {
                     if let Err(damage) = formats::read(&record, &mut found) {
@@ -103,7 +103,7 @@ impl Scanner<'_> {
 
 fn counts(entry: &Entry) -> bool {
     match entry {
-        Entry::Step(Step { what, .. }) => matches!(what, What::Call(_) | What::Repeat(_)),
+        Entry::Step(Step { what, .. }) => matches!(what, What::Call(_)),
         Entry::Rollout(line) => line.has_usage(),
         _ => true,
     }

@@ -77,7 +77,7 @@ impl Transcript {
             What::Other => {}
             What::Session(labels) => self.session = labels,
             What::Event(event) => line.event = Some(event),
-            What::Repeat(id) => line.call = self.call_by_id.get(&id).copied(),
+
             What::Call(turn) => line.call = Some(self.add_call(*turn, step.time, admit)),
         }
         if known.is_none() {

@@ -20,35 +20,75 @@ pub(in crate::formats) static FORMAT: Format = Format {
     read,
 };
 
+pub const OPENING: &[u8] = b"{\"parentUuid\":";
 /// A system line, whose kind matters, is never longer than this.
 const SYSTEM_LINE_BYTES: usize = 4096;
 
-pub fn skim(line: &[u8]) -> Option<Json<'_>> {
-    static KEYS: LazyLock<[Finder; 4]> = LazyLock::new(|| {
-        ["\"usage\":", "\"subtype\":", "\"uuid\":", "\"timestamp\":"].map(Finder::new)
-    });
-    let [usage, subtype, uuid, timestamp] = &*KEYS;
-    let link = || {
-        let parent = leading_text(&line[b"{\"parentUuid\":".len()..])?;
-        if usage.find(line).is_some()
-            || (line.len() < SYSTEM_LINE_BYTES && subtype.find(line).is_some())
-        {
-            return None;
-        }
+struct Keys {
+    usage: Finder<'static>,
+    subtype: Finder<'static>,
+    id: Finder<'static>,
+    message: Finder<'static>,
+    uuid: Finder<'static>,
+    timestamp: Finder<'static>,
+}
+
+static KEYS: LazyLock<Keys> = LazyLock::new(|| {
+    let [usage, subtype, id, message, uuid, timestamp] =
+        ["\"usage\":", "\"subtype\":", "\"id\":", "\"message\":", "\"uuid\":", "\"timestamp\":"]
+            .map(Finder::new);
+    Keys { usage, subtype, id, message, uuid, timestamp }
+});
+
+#[derive(Default)]
+pub struct Skimmer<'a> {
+    /// The last reply's id, and its bytes from its usage on.
+    reply: Option<(&'a str, &'a [u8])>,
+    /// The last line of the unbroken chain from that reply.
+    tip: &'a str,
+}
+
+impl<'a> Skimmer<'a> {
+    pub fn skim(&mut self, line: &'a [u8]) -> Option<Json<'a>> {
+        let unwanted = |key: &str| {
+            matches!(
+                key,
+                "content" | "toolUseResult" | "attachment" | "normalizedMessages" | "prompt"
+            )
+        };
+        let last_reply = self.reply.take();
+        self.link(line, last_reply).or_else(|| Json::parse_without(line, unwanted))
+    }
+
+    /// A line that is only a link in the chain: no call, or one more line of the last one.
+    fn link(
+        &mut self,
+        line: &'a [u8],
+        last_reply: Option<(&'a str, &'a [u8])>,
+    ) -> Option<Json<'a>> {
+        let parent = leading_text(&line[OPENING.len()..])?;
+        let (front, back) = line.split_at(KEYS.uuid.find(line)?);
+        let back = &back[KEYS.uuid.needle().len()..];
         // A second `uuid` belongs to some inner object, and only parsing tells which is which.
-        let own = after(uuid, line).filter(|rest| uuid.find(rest).is_none())?;
-        let time =
-            after(timestamp, own.get(..64).unwrap_or(own)).map(|_| after(timestamp, own))??;
-        Some(Json::object([
-            ("parentUuid", parent),
-            ("uuid", leading_text(own)?),
-            ("timestamp", leading_text(time)?),
-        ]))
-    };
-    let unwanted = |key: &str| {
-        matches!(key, "content" | "toolUseResult" | "attachment" | "normalizedMessages" | "prompt")
-    };
-    link().or_else(|| Json::parse_without(line, unwanted))
+        let own = leading_text(back).filter(|_| KEYS.uuid.find(back).is_none())?;
+        let last_reply = last_reply.filter(|_| parent == self.tip);
+        self.tip = own;
+        self.reply = match after(&KEYS.usage, front) {
+            Some(usage) => Some((leading_text(after(&KEYS.id, front)?)?, usage)),
+            None if line.len() < SYSTEM_LINE_BYTES && KEYS.subtype.find(line).is_some() => {
+                return None;
+            }
+            // Keys in another order may put the message behind the `uuid`.
+            None if KEYS.message.find(front).is_none() && KEYS.usage.find(back).is_some() => {
+                return None;
+            }
+            None => last_reply,
+        };
+        let time = leading_text(after(&KEYS.timestamp, &back[..back.len().min(96)])?)?;
+        let fields = [("parentUuid", parent), ("uuid", own), ("timestamp", time)];
+        (self.reply == last_reply)
+            .then(|| Json::object(fields.map(|(key, text)| (key, text.into()))))
+    }
 }
 
 fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {

@@ -80,10 +80,10 @@ pub fn skim(line: &[u8]) -> Option<Json<'_>> {
     // A second start shows a line that was cut off and written over.
     let time = after(timestamp, line).filter(|rest| timestamp.find(rest).is_none())?;
     let kind = leading_text(after(kind, line)?)?;
-    let role = if kind.str() == "message" { leading_text(after(role, line)?)? } else { Json::Null };
-    let payload = Json::object([("type", kind), ("role", role)]);
+    let role = if kind == "message" { leading_text(after(role, line)?)? } else { "" };
+    let payload = Json::object([("type", kind.into()), ("role", role.into())]);
     Some(Json::object([
-        ("timestamp", leading_text(time)?),
+        ("timestamp", leading_text(time)?.into()),
         ("type", "response_item".into()),
         ("payload", payload),
     ]))

@@ -8,7 +8,7 @@ pub(super) mod pi;
 use memchr::memmem::Finder;
 
 use super::{Entry, Found};
-use crate::json::Json;
+use crate::json::{Json, short_text};
 use crate::model::{AgentEvent, Answer, Api, Draft, Labels, Outcome, Route, Time, Usage};
 
 pub struct Step {
@@ -39,8 +39,6 @@ pub enum What {
     Event(AgentEvent),
     /// A call, or one of several lines of it. The draft has a time if its start is known.
     Call(Box<Turn>),
-    /// One more line of the call with this hashed id, which adds nothing to it.
-    Repeat(u64),
 }
 
 pub struct Turn {
@@ -88,26 +86,33 @@ fn draft(agent: &'static str, api: Api, model: &str, id: String, usage: Option<U
     }
 }
 
-/// The few fields that matter of the transcript line that `bytes` start with, and its length.
+/// Picks the few fields that matter out of a transcript's lines.
 ///
 /// Most of a transcript is tool output, which this spares parsing. Any line that it is unsure of
 /// is left to the parser.
-pub fn skim(bytes: &[u8]) -> Option<(Json<'_>, usize)> {
-    let head = &bytes[..bytes.len().min(64)];
-    let skim = match head.get(2)? {
-        b'p' if head.starts_with(b"{\"parentUuid\":") => claude_code::skim,
-        b't' if codex::opens_item(bytes) => codex::skim,
-        _ => return None,
-    };
-    let line = bytes[..memchr::memchr(b'\n', bytes)?].trim_ascii_end();
-    Some((skim(line).filter(|_| line.ends_with(b"}"))?, line.len()))
+#[derive(Default)]
+pub struct Skimmer<'a>(claude_code::Skimmer<'a>);
+
+impl<'a> Skimmer<'a> {
+    /// The line that `bytes` start with, and its length.
+    pub fn skim(&mut self, bytes: &'a [u8]) -> Option<(Json<'a>, usize)> {
+        let line = || {
+            Some(bytes[..memchr::memchr(b'\n', bytes)?].trim_ascii_end())
+                .filter(|line| line.ends_with(b"}"))
+        };
+        if bytes.starts_with(claude_code::OPENING) {
+            line().and_then(|line| Some((self.0.skim(line)?, line.len())))
+        } else if codex::opens_item(bytes) {
+            line().and_then(|line| Some((codex::skim(line)?, line.len())))
+        } else {
+            None
+        }
+    }
 }
 
 /// The short string that `bytes` start with, after any white space.
-fn leading_text(bytes: &[u8]) -> Option<Json<'_>> {
-    let text = bytes.trim_ascii_start().strip_prefix(b"\"")?;
-    let end = memchr::memchr2(b'"', b'\\', text).filter(|&end| text[end] == b'"')?;
-    Some(str::from_utf8(&text[..end]).ok()?.into())
+fn leading_text(bytes: &[u8]) -> Option<&str> {
+    short_text(bytes.trim_ascii_start())
 }
 
 /// What follows a quoted key and its colon. Inside a string its quotes would be escaped.
