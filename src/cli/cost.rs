@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::ensure;
 use ctxlint::analysis::Analysis;
+use ctxlint::catalog::Price;
 use ctxlint::check;
 use ctxlint::costs::{Costs, Groups, Repriced, Totals, reprice};
 use ctxlint::gate::Verdict;
-use ctxlint::model::{Api, Call, CallId, Provider, Report, Route, Step};
+use ctxlint::model::{Api, Billing, Call, CallId, Provider, Report, Route, Step};
 use ctxlint::output::costs::Format;
 use ctxlint::replay::{Source, main_model};
 use rayon::prelude::*;
@@ -47,9 +48,19 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let settings = args.scenarios.settings(source(analysis), &logs.catalog, main_model(steps))?;
     let curves = args.output.curves(breaks.as_deref().unwrap_or_default());
     let mut costs = Costs { by, repriced, ..Costs::new(steps, &settings, curves) };
-    costs.caveats.extend(logs.catalog.fallback().map(|price| price.assumption()));
+    if uses_given_price(&logs, args.model.as_deref()) {
+        costs.caveats.extend(logs.catalog.fallback().map(Price::assumption));
+    }
     args.output.print(&costs, findings.as_ref())?;
     Ok(logs.finish(Status::Clean))
+}
+
+fn uses_given_price(Logs { analysis, catalog, .. }: &Logs, repriced_on: Option<&str>) -> bool {
+    let mut calls = 0..analysis.steps.len() as CallId;
+    match repriced_on {
+        Some(name) => catalog.model(name, Billing::default()).uses_fallback(),
+        None => calls.any(|call| analysis.profiles.of(call).model.uses_fallback()),
+    }
 }
 
 /// What `check` would report, and the calls on which the cache broke.

@@ -101,7 +101,7 @@ fn caveats(steps: &[Step], total: &Totals, models: &[Group]) -> Vec<String> {
             ),
         ),
         (
-            count(|step| step.model.tariff.is_none() && totals::usd(step).is_some()),
+            count(|step| step.model.tariff.is_none() && step.usd().is_some()),
             "had a charge in the log but no known rates, so every scenario keeps that charge."
                 .to_owned(),
         ),

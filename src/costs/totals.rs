@@ -24,19 +24,9 @@ pub struct Totals {
     counted: Tokens,
 }
 
-/// What a call was billed, if it has a size and a price.
-pub(super) fn usd(step: &Step) -> Option<Usd> {
-    let extras = step.extras.as_ref().map_or(Usd::ZERO, |extras| extras.usd);
-    match &step.model.tariff {
-        _ if step.basis == Basis::Empty => None,
-        Some(tariff) => Some(tariff.price(&step.tokens) + extras),
-        None => (extras > Usd::ZERO).then_some(extras),
-    }
-}
-
 impl Totals {
     pub fn of(step: &Step) -> Self {
-        let (usd, tokens, empty) = (usd(step), step.billed(), step.basis == Basis::Empty);
+        let (usd, tokens, empty) = (step.usd(), step.billed(), step.basis == Basis::Empty);
         Self {
             calls: 1,
             tokens,

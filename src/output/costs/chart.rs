@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::costs::{Conversation, Curve};
 use crate::model::Usd;
+use crate::output::style::{BOLD, DIM, GREEN, RED};
 use crate::words::grouped;
 
 const COLUMNS: usize = 56;
@@ -16,11 +17,11 @@ const DOTS: [[u8; 4]; 2] = [[0x40, 0x04, 0x02, 0x01], [0x80, 0x20, 0x10, 0x08]];
 
 /// In drawing order: where lines share a cell, the later one colours it.
 const LINES: [(&str, Style); 5] = [
-    ("no-cache", AnsiColor::Red.on_default()),
+    ("no-cache", RED),
     ("compaction-no-cache", AnsiColor::Magenta.on_default()),
-    ("compaction", AnsiColor::Green.on_default()),
+    ("compaction", GREEN),
     ("ideal-cache", AnsiColor::Blue.on_default()),
-    ("recorded", Style::new().bold()),
+    ("recorded", BOLD),
 ];
 
 struct Line<'a> {
@@ -49,11 +50,10 @@ pub fn write(out: &mut dyn Write, conversation: &Conversation, title: &str) -> i
     lines.sort_by_key(|line| Reverse(line.total));
     let labels = label_rows(&lines, top);
 
-    let dim = Style::new().dimmed();
-    writeln!(out, "\n{dim}{title}{dim:#}")?;
+    writeln!(out, "\n{DIM}{title}{DIM:#}")?;
     for (row, cells) in cells.iter().enumerate().rev() {
         let used = cells.iter().rposition(|&(dots, _)| dots != 0).map_or(0, |last| last + 1);
-        write!(out, "{dim}│{dim:#}")?;
+        write!(out, "{DIM}│{DIM:#}")?;
         for run in cells[..used].chunk_by(|a, b| a.1 == b.1) {
             let (text, style) =
                 (run.iter().map(|&(dots, _)| glyph(dots)).collect::<String>(), run[0].1);
@@ -64,7 +64,7 @@ pub fn write(out: &mut dyn Write, conversation: &Conversation, title: &str) -> i
         }
         writeln!(out)?;
     }
-    writeln!(out, "{dim}└{:─>COLUMNS$}{dim:#}", format!(" call {}", grouped(conversation.calls)))
+    writeln!(out, "{DIM}└{:─>COLUMNS$}{DIM:#}", format!(" call {}", grouped(conversation.calls)))
 }
 
 /// The cost after a share of the calls, between two points if need be.

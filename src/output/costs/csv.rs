@@ -4,13 +4,7 @@ use std::io::{self, Write};
 
 use crate::costs::{Costs, Totals};
 use crate::model::Usd;
-use crate::words::inert;
-
-/// Users' text, made so that no spreadsheet takes it for a formula.
-pub fn csv_cell(text: &str) -> String {
-    let text = inert(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
-}
+use crate::output::cell;
 
 #[derive(Default, serde::Serialize)]
 struct Row {
@@ -34,8 +28,8 @@ struct Row {
 impl Row {
     fn of_calls(kind: &str, name: &str, totals: &Totals) -> Self {
         Self {
-            kind: csv_cell(kind),
-            name: csv_cell(name),
+            kind: cell(kind),
+            name: cell(name),
             usd: totals.usd,
             prompt_tokens: Some(totals.tokens.prompt()),
             calls: Some(totals.calls),

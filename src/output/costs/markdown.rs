@@ -13,7 +13,7 @@ pub fn write(out: &mut dyn Write, costs: &Costs) -> io::Result<()> {
     }
     if let Some((verdict, advice)) = wording::verdict(costs) {
         writeln!(out, "\n**{}**", escape(&verdict))?;
-        list(out, advice.actions.iter().map(|action| action.replace('$', "\\$")))?;
+        list(out, advice.actions.iter().map(|action| prose(action)))?;
         if let Some(request) = wording::request(advice) {
             writeln!(out, "\n{}\n\n```json\n{request}\n```", wording::request_caption(advice))?;
         }
@@ -23,10 +23,10 @@ pub fn write(out: &mut dyn Write, costs: &Costs) -> io::Result<()> {
     for sheet in tables::bill(costs).into_iter().chain(others.into_iter().flatten()) {
         table(out, &sheet)?;
     }
-    list(out, wording::makeup(costs).iter().chain(&wording::notes(costs)).map(|it| escape(it)))?;
+    list(out, wording::makeup(costs).iter().chain(&wording::notes(costs)).map(|it| prose(it)))?;
     writeln!(out, "\n<details><summary>What each scenario assumes</summary>")?;
     let assumptions = wording::assumptions(costs).into_iter();
-    list(out, assumptions.map(|(name, text)| format!("**{name}**: {}", escape(&text))))?;
+    list(out, assumptions.map(|(name, text)| format!("**{name}**: {}", prose(&text))))?;
     writeln!(out, "\n</details>")
 }
 
@@ -44,6 +44,18 @@ fn table(out: &mut dyn Write, sheet: &Sheet) -> io::Result<()> {
     writeln!(out, "\n|{}", line(&sheet.header))?;
     writeln!(out, "|{}{}", "---|".repeat(sheet.text_columns), "--:|".repeat(figures))?;
     sheet.rows.iter().try_for_each(|row| writeln!(out, "|{}", line(row)))
+}
+
+/// A sentence, with its flags and commands still set as code.
+fn prose(text: &str) -> String {
+    let is_plain = |code: &str| {
+        !code.is_empty() && code.chars().all(|c| c.is_ascii_alphanumeric() || " _-,:".contains(c))
+    };
+    let piece = |(number, piece): (usize, &str)| match number % 2 {
+        1 if is_plain(piece) => format!("`{piece}`"),
+        _ => escape(piece),
+    };
+    text.split('`').enumerate().map(piece).collect()
 }
 
 /// Keeps a name from a log from becoming markup, maths, a link or a mention.

@@ -11,10 +11,10 @@ mod wording;
 
 use std::io::{self, Write};
 
-pub use self::csv::csv_cell;
+use super::findings::write_value;
 use crate::costs::Costs;
 use crate::model::Report;
-pub use sheet::Sheet;
+use sheet::Sheet;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -39,7 +39,7 @@ pub struct Options<'a> {
 pub fn write(out: &mut dyn Write, costs: &Costs, options: Options) -> io::Result<()> {
     match options.format {
         Format::Text => text::write(out, costs, options.assumptions),
-        Format::Json => writeln!(out, "{:#}", serde_json::to_value(costs)?),
+        Format::Json => write_value(out, &serde_json::to_value(costs)?),
         Format::Markdown => markdown::write(out, costs),
         Format::Csv => csv::write(out, costs),
         Format::Html => html::write(out, costs, options.findings),

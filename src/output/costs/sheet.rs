@@ -6,10 +6,11 @@ use anstyle::Style;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
 use unicode_width::UnicodeWidthStr;
 
-use crate::words::inert;
+use crate::output::findings::safe;
+use crate::output::style::{DIM, WIDTH};
 
-pub const WIDTH: usize = 100;
 const GAP: usize = 2;
+const LEAST_ROOM: usize = 20;
 
 pub struct Sheet {
     pub header: Vec<String>,
@@ -44,6 +45,21 @@ impl Sheet {
         self
     }
 
+    /// Cuts the middle out of first cells that are too long for a terminal, such as paths.
+    pub fn elided(mut self) -> Self {
+        let longest = self.rows.iter().map(|row| row[0].width()).max().unwrap_or(0);
+        let room = longest.saturating_sub(self.width().saturating_sub(WIDTH)).max(LEAST_ROOM);
+        for name in self.rows.iter_mut().map(|row| &mut row[0]) {
+            let chars: Vec<char> = name.chars().collect();
+            if chars.len() > room {
+                let (start, end) =
+                    (&chars[..room / 5], &chars[chars.len() + room / 5 + 1 - room..]);
+                *name = start.iter().chain(&['…']).chain(end).collect();
+            }
+        }
+        self
+    }
+
     fn width(&self) -> usize {
         let cells = |column: usize| {
             self.rows.iter().chain([&self.header]).map(move |row| row[column].width())
@@ -60,11 +76,11 @@ impl Sheet {
 
     /// Words wrap to fit 100 columns; figures never do.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let safe = |cells: &Vec<String>| cells.iter().map(|cell| inert(cell)).collect::<Vec<_>>();
+        let guarded = |cells: &Vec<String>| cells.iter().map(|cell| safe(cell)).collect::<Vec<_>>();
         let mut table = Table::new();
         table.load_style(presets::NOTHING).force_no_tty();
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
-        table.set_header(safe(&self.header)).add_rows(self.rows.iter().map(safe));
+        table.set_header(guarded(&self.header)).add_rows(self.rows.iter().map(guarded));
         for (place, column) in table.column_iter_mut().enumerate() {
             column.set_padding((if place == 0 { 0 } else { GAP as u16 }, 0));
             if place >= self.text_columns {
@@ -73,8 +89,10 @@ impl Sheet {
             }
         }
         for (number, line) in table.lines().enumerate() {
-            let style = if number == 0 { Style::new().dimmed() } else { Style::new() };
-            writeln!(out, "{style}{}{style:#}", line.trim_end())?;
+            let style = if number == 0 { DIM } else { Style::new() };
+            // A build runner takes a line that opens with two colons for a command.
+            let guard = if line.trim_start().starts_with("::") { "\\" } else { "" };
+            writeln!(out, "{style}{guard}{}{style:#}", line.trim_end())?;
         }
         Ok(())
     }

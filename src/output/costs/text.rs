@@ -2,20 +2,18 @@
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 
-use super::sheet::WIDTH;
 use super::{Sheet, chart, tables, wording};
 use crate::costs::Costs;
-use crate::words::inert;
+use crate::output::findings::safe;
+use crate::output::style::{BOLD, DIM, GREEN, WIDTH, YELLOW};
 
 const PLAIN: Style = Style::new();
-const BOLD: Style = PLAIN.bold();
-const DIM: Style = PLAIN.dimmed();
 
 pub fn write(out: &mut dyn Write, costs: &Costs, with_assumptions: bool) -> io::Result<()> {
     answer(out, costs)?;
-    sheets(out, tables::bill(costs))?;
+    sheets(out, tables::bill(costs).into_iter().map(Sheet::elided))?;
     sheets(out, tables::two_by_two(costs))?;
     if let Some(conversation) = &costs.conversation {
         let title = format!("cost so far{}", wording::whose(costs, conversation));
@@ -42,10 +40,10 @@ pub fn write(out: &mut dyn Write, costs: &Costs, with_assumptions: bool) -> io::
 fn answer(out: &mut dyn Write, costs: &Costs) -> io::Result<()> {
     paragraph(out, BOLD, "", &wording::headline(costs))?;
     if let Some(overflow) = wording::overflow(costs) {
-        paragraph(out, AnsiColor::Yellow.on_default(), "", &overflow)?;
+        paragraph(out, YELLOW, "", &overflow)?;
     }
     let Some((verdict, advice)) = wording::verdict(costs) else { return Ok(()) };
-    paragraph(out, AnsiColor::Green.on_default().bold(), "", &verdict)?;
+    paragraph(out, GREEN.bold(), "", &verdict)?;
     for action in &advice.actions {
         paragraph(out, PLAIN, "  - ", action)?;
     }
@@ -66,5 +64,5 @@ fn paragraph(out: &mut dyn Write, style: Style, lead: &str, text: &str) -> io::R
     let options = (textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&hanging))
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    writeln!(out, "{style}{}{style:#}", textwrap::fill(&inert(text), options))
+    writeln!(out, "{style}{}{style:#}", textwrap::fill(&safe(text), options))
 }

@@ -14,7 +14,8 @@ use crate::replay::outcome::Outcome;
 use crate::replay::{LOWEST_TRIGGER, Source, Threshold};
 
 pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent> {
-    require(is_priced(bench), "no model has a price")?;
+    let model = bench.main_model.filter(|_| is_priced(bench));
+    let model = model.ok_or(Absent::Unsupported("no model has a price".to_owned()))?;
     let (cachings, contexts) = (cachings(bench, earlier), contexts(bench, earlier));
 
     let (choice, outcome) = search(bench, &cachings, &contexts);
@@ -25,7 +26,7 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
 
     let mut setup = Setup::new(
         trial(bench, choice),
-        choice.summary(bench),
+        choice.summary(model),
         "The cheapest lifetime, breakpoints and trigger found that stay inside the window, with \
          every break fixed and no trigger under 50,000 tokens.",
     );
@@ -38,7 +39,8 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
         "A row can beat best by ignoring expiry, by a trigger under 50k or by changing the agent.".to_owned()
     });
     setup.trigger = choice.context.trigger();
-    setup.advice = earlier.first().map(|baseline| Advice::new(bench, choice, &outcome, baseline));
+    setup.advice =
+        earlier.first().map(|baseline| Advice::new(bench, model, (choice, outcome), baseline));
     Ok(setup)
 }
 
@@ -86,7 +88,8 @@ fn cachings(bench: &Bench, earlier: &[Scenario]) -> Vec<Caching> {
     if !lifetimes::is_timed(bench) {
         return vec![Caching::Ideal, Caching::Off];
     }
-    let timed = |expiry| Caching::Timed(expiry, Writes::Needed);
+    let writes = if builds_requests(bench) { Writes::Needed } else { Writes::AsRecorded };
+    let timed = |expiry| Caching::Timed(expiry, writes);
     let mut cachings = vec![timed(Expiry::Short), timed(Expiry::Long)];
     if builds_requests(bench) {
         cachings.extend(find(earlier, "keep-alive").map(|_| timed(Expiry::KeptAlive)));
@@ -112,7 +115,7 @@ fn contexts(bench: &Bench, earlier: &[Scenario]) -> Vec<Context> {
     contexts
 }
 
-/// The user of someone else's agent can compact sooner, but cannot edit its requests.
+/// The user of someone else's agent can compact sooner, but cannot move its breakpoints.
 fn builds_requests(bench: &Bench) -> bool {
     !matches!(bench.settings.source, Source::Transcript)
 }

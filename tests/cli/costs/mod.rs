@@ -1,7 +1,9 @@
 //! `cost` and `plan`.
 
+mod logs;
 mod plan;
 mod properties;
+mod recorded;
 mod steps;
 mod toy_table;
 

@@ -3,6 +3,7 @@
 use super::plot::{Plot, round_step};
 use crate::costs::{Bucket, Conversation, Costs, Curve, Group, Timeline};
 use crate::model::{Tokens, Usd};
+use crate::output::costs::tables::round_dollars;
 use crate::output::costs::wording;
 use crate::words::{grouped, percent, plural, tokens};
 
@@ -43,7 +44,7 @@ fn cumulative(curves: &[Curve], calls: u64) -> Option<Plot> {
     let mut priced: Vec<_> = curves.iter().filter_map(|it| Some((*it.usd.last()?, it))).collect();
     priced.sort_by_key(|&(total, _)| std::cmp::Reverse(total));
     let caption = "A cache lowers the price of the history. Compaction shortens it.".to_owned();
-    let dollars = |value| Usd::from_dollars(value).to_string();
+    let dollars = |value| round_dollars(Usd::from_dollars(value));
     let mut plot =
         Plot::new("Cost so far".to_owned(), caption, priced.first()?.0.dollars(), dollars);
     for (total, curve) in priced {
@@ -122,7 +123,7 @@ fn context(costs: &Costs, conversation: &Conversation) -> Plot {
     let caption = match conversation.window.map(f64::from) {
         Some(size) => format!(
             "The largest prompt takes {} of the window of {} tokens.",
-            percent(largest / size),
+            percent(f64::from(curves.first().map_or(0, |base| peak(base))) / size),
             token_label(size)
         ),
         None => "The model's window is not known.".to_owned(),

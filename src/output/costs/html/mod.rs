@@ -9,8 +9,9 @@ use askama::Template;
 
 use super::{Sheet, tables, wording};
 use crate::costs::Costs;
-use crate::model::{Finding, Report};
-use crate::words::{inert, plural, tokens};
+use crate::model::{Finding, LogSummary, Report, Summary};
+use crate::output::findings::loss;
+use crate::words::{inert, plural};
 use plot::Plot;
 
 const MOST_FINDINGS: usize = 25;
@@ -65,7 +66,7 @@ pub fn write(out: &mut dyn Write, costs: &Costs, report: Option<&Report>) -> io:
         bill: tables::bill(costs),
         makeup: wording::makeup(costs),
         plots: figures::all(costs),
-        findings: report.map(findings),
+        findings: report.and_then(findings),
         notes: wording::notes(costs),
         assumptions: wording::assumptions(costs),
     };
@@ -79,28 +80,25 @@ impl Page<'_> {
     }
 }
 
-fn findings(report: &Report) -> Findings {
+fn findings(report: &Report) -> Option<Findings> {
+    let Summary::Logs(summary) = &report.summary else { return None };
     let mut notes = report.caveats.clone();
     if let hidden @ 1.. = report.findings.len().saturating_sub(MOST_FINDINGS) {
         notes.push(format!("`ctxlint check` lists {} more.", plural(hidden as u64, "finding")));
     }
-    Findings { cards: report.findings.iter().take(MOST_FINDINGS).map(card).collect(), notes }
+    let cards = report.findings.iter().take(MOST_FINDINGS).map(|it| card(it, summary)).collect();
+    Some(Findings { cards, notes })
 }
 
-fn card(finding: &Finding) -> Card {
+fn card(finding: &Finding, summary: &LogSummary) -> Card {
     let first = &finding.occurrences[0];
     let path = first.path.as_ref().map(|path| format!(" at {path}")).unwrap_or_default();
-    let mut loss = plural(finding.count, "call");
-    if let Some(lost @ 1..) = finding.lost_tokens {
-        loss += &format!(" lost {} cached tokens", tokens(lost));
-        loss.extend(finding.lost_usd.map(|usd| format!(": {usd}")));
-    }
     Card {
         severity: finding.severity.to_string(),
         rule: finding.rule.id,
         message: finding.message.clone(),
         place: inert(&format!("{}{path}", first.at)),
-        loss,
+        loss: loss(finding, summary),
         fix: finding.fix.clone(),
     }
 }
