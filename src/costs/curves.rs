@@ -109,5 +109,10 @@ fn curves(
         }
         Curve { name: scenario.name, usd, context }
     };
-    CHARTED.iter().filter_map(|name| replays.get(name)).map(curve).collect()
+    CHARTED
+        .iter()
+        .filter_map(|name| replays.get(name))
+        .filter(|it| !it.is_idle())
+        .map(curve)
+        .collect()
 }

@@ -54,8 +54,8 @@ pub fn two_by_two(costs: &Costs) -> Option<Sheet> {
     // Without prices the rows would be alike, since a cache changes no count.
     plain.usd?;
     let left = if plain.compactions > 0 { "compacted as logged" } else { "no compaction" };
-    let right = match compacted.trigger_tokens {
-        Some(at) if compacted.compactions > 0 => format!("compaction at {}", tokens(at.into())),
+    let right = match compacted.trigger {
+        Some(at) if compacted.compactions > 0 => format!("compaction at {}", at.brief()),
         _ => "compaction".to_owned(),
     };
     let mut rows = vec![
@@ -64,11 +64,6 @@ pub fn two_by_two(costs: &Costs) -> Option<Sheet> {
     ];
     rows.extend(get("recorded").map(|_| vec!["recorded".into(), cell("recorded"), String::new()]));
     Some(Sheet::new(&["", left, &right], 1, rows))
-}
-
-/// Whether a scenario waits for a context size that is never reached.
-pub fn is_idle(scenario: &Scenario) -> bool {
-    scenario.compactions == 0 && scenario.trigger_tokens.is_some() && scenario.name != "best"
 }
 
 pub fn scenarios(costs: &Costs) -> Option<Sheet> {
@@ -90,7 +85,7 @@ pub fn scenarios(costs: &Costs) -> Option<Sheet> {
                 .unwrap_or_default(),
         ]
     };
-    let rows: Vec<_> = costs.replays.scenarios.iter().filter(|it| !is_idle(it)).map(row).collect();
+    let rows: Vec<_> = costs.replays.scenarios.iter().filter(|it| !it.is_idle()).map(row).collect();
     let header = ["scenario", "", "cost", "a month", "change", "sent", "peak", "cuts", "overflow"];
     (!rows.is_empty()).then(|| Sheet::new(&header, 2, rows).without_empty_columns())
 }

@@ -1,6 +1,6 @@
 //! The sentences that text, Markdown and HTML share. They are not yet escaped for any.
 
-use super::tables::{is_idle, round_dollars};
+use super::tables::round_dollars;
 use crate::catalog::Catalog;
 use crate::costs::{Conversation, Costs, Plan};
 use crate::model::Usd;
@@ -112,9 +112,8 @@ pub fn notes(costs: &Costs) -> Vec<String> {
     let mut notes = costs.caveats.clone();
     notes.extend(costs.repriced.iter().map(|repriced| repriced.assumption.clone()));
     notes.extend(scenarios.iter().filter_map(|scenario| scenario.remark.clone()));
-    let idle = scenarios.iter().filter(|it| is_idle(it) && !it.name.starts_with("compaction"));
-    let idle =
-        idle.filter_map(|it| Some(format!("{} ({})", it.name, tokens(it.trigger_tokens?.into()))));
+    let idle = scenarios.iter().filter(|it| it.is_idle() && !it.name.starts_with("compaction"));
+    let idle = idle.filter_map(|it| Some(format!("{} ({})", it.name, it.trigger?.brief())));
     notes.extend(
         idle.reduce(|a, b| format!("{a}, {b}")).map(|it| format!("Never triggered: {it}.")),
     );

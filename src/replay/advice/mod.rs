@@ -12,7 +12,7 @@ use super::outcome::Outcome;
 use super::scene::price;
 use super::turn::Turn;
 use super::{Scenario, Source};
-use crate::model::{Family, Lifetime, Priced, Usd};
+use crate::model::{Basis, Family, Lifetime, Priced, Step, Usd};
 use crate::words::{grouped, plural};
 pub(super) use choice::{Choice, Context};
 
@@ -113,11 +113,16 @@ impl Case<'_> {
         let fixed = bench.run(&Trial::as_recorded(own)).usd;
         let (lone_calls, lone_waste) = self.unread_writes(own, |turn| turn.parent.is_none());
         let (_, last_waste) = self.unread_writes(own, |turn| turn.parent.is_some());
-        let misses = bill - fixed - lone_waste - last_waste;
+        let unseen = self.unseen_misses();
+        let misses = bill - fixed - lone_waste - last_waste - unseen;
         let mut actions = Vec::new();
         if misses > negligible {
             actions
                 .push(("Avoid the cache misses: `ctxlint check` lists them.".to_owned(), misses));
+        }
+        if unseen > negligible {
+            let text = "Make sure that the cache is hit: the log has no cache counters to show it.";
+            actions.push((text.to_owned(), unseen));
         }
         if lone_waste > negligible && lone_calls >= FEWEST_LONE_CALLS {
             let text = "On calls that nothing continues, cache only what the prompts share.";
@@ -163,6 +168,17 @@ impl Case<'_> {
         let last_calls = self.bench.turns().filter(|turn| !turn.goes_on && which(turn));
         let wastes = last_calls.map(waste).filter(|&waste| waste > Usd::ZERO);
         wastes.fold((0, Usd::ZERO), |(calls, sum), waste| (calls + 1, sum + waste))
+    }
+
+    /// What a cache would save on calls that are priced as uncached only for want of evidence.
+    fn unseen_misses(&self) -> Usd {
+        let is_unseen = |step: &&Step| match step.basis {
+            Basis::Estimated => step.model.spec.cache.family == Family::Unknown,
+            basis => basis == Basis::RecordedWithoutCache,
+        };
+        let gap =
+            |step: &Step| price(&step.model, &step.tokens) - price(&step.model, &step.ideal());
+        self.bench.turns().map(|turn| turn.step).filter(is_unseen).map(gap).sum()
     }
 
     /// The reads that it takes to win back the premium on a write.

@@ -38,7 +38,7 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
     setup.remark = earlier.iter().any(cheaper).then(|| {
         "A row can beat best by ignoring expiry, by a trigger under 50k or by changing the agent.".to_owned()
     });
-    setup.trigger = choice.context.trigger();
+    setup.trigger = choice.context.trigger().map(Threshold::Tokens);
     setup.advice =
         earlier.first().map(|baseline| Advice::new(bench, model, (choice, outcome), baseline));
     Ok(setup)

@@ -29,5 +29,5 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
             old_results::timing(bench.settings, at)
         ),
     );
-    Ok(Setup { trigger: bench.in_tokens(at), ..setup })
+    Ok(Setup { trigger: Some(at), ..setup })
 }

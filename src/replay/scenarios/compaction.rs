@@ -74,7 +74,7 @@ pub(super) fn cached(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
             }
         ),
     );
-    setup.trigger = trigger;
+    setup.trigger = Some(trigger.map_or(at, Threshold::Tokens));
     setup.remark = match fallback {
         Some(_) => Some(format!(
             "No prompt passes {asked}, so compaction is shown at {at}, the cheapest trigger that \
@@ -96,7 +96,7 @@ pub(super) fn uncached(_: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent>
         format!("{}, no cache", cached.summary),
         "The same compactions, with every prompt token at the plain input price.",
     );
-    Ok(Setup { trigger: cached.trigger_tokens, ..setup })
+    Ok(Setup { trigger: cached.trigger, ..setup })
 }
 
 /// The cheapest trigger that makes some conversation compact.

@@ -14,6 +14,7 @@ mod summarize_tool_results;
 
 use serde::Serialize;
 
+use super::Threshold;
 use super::advice::Advice;
 use super::bench::{Bench, Trial};
 use super::caching::Caching;
@@ -47,8 +48,8 @@ struct Setup {
     trial: Trial,
     summary: String,
     assumptions: Vec<String>,
-    /// The context size at which it acts, if that is the same for every call.
-    trigger: Option<u32>,
+    /// The context size at which it acts.
+    trigger: Option<Threshold>,
     /// Something that a reader of the bare figures would miss.
     remark: Option<String>,
     advice: Option<Advice>,
@@ -89,7 +90,10 @@ pub struct Scenario {
     pub overflows_at_call: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrap_up_at_call: Option<u64>,
+    /// `None` also where it differs from model to model.
     pub trigger_tokens: Option<u32>,
+    #[serde(skip)]
+    pub trigger: Option<Threshold>,
     /// A few words, for a table.
     pub summary: String,
     pub assumptions: Vec<String>,
@@ -158,13 +162,19 @@ impl Scenario {
             compactions,
             overflows_at_call: outcome.overflows_at.map(|call| u64::from(call) + 1),
             wrap_up_at_call: outcome.wraps_up_at.map(|call| u64::from(call) + 1),
-            trigger_tokens: setup.trigger,
+            trigger_tokens: setup.trigger.and_then(|at| bench.in_tokens(at)),
+            trigger: setup.trigger,
             summary: setup.summary,
             assumptions: setup.assumptions,
             remark: setup.remark,
             advice: setup.advice,
             trial: setup.trial,
         }
+    }
+
+    /// Whether it waits for a context size that is never reached.
+    pub fn is_idle(&self) -> bool {
+        self.trigger.is_some() && self.compactions == 0
     }
 
     /// The scenario call by call, for one conversation or for all, in no particular order.

@@ -77,7 +77,7 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
             words::grouped(settings.summary_tokens.into())
         ),
     );
-    setup.trigger = trigger;
+    setup.trigger = Some(at);
     setup.assumptions.push(if settings.system_breakpoint {
         "The system prompt stays cached behind its own breakpoint.".to_owned()
     } else {

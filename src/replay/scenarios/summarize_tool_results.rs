@@ -39,5 +39,5 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
             words::grouped(summary.into()),
         ),
     );
-    Ok(Setup { trigger: bench.in_tokens(at), ..setup })
+    Ok(Setup { trigger: Some(at), ..setup })
 }
