@@ -1,15 +1,14 @@
 //! JSON that borrows its text from the log and keeps the order of its keys.
 
+mod mend;
 pub mod quoted;
 mod serial;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Index;
-use std::sync::LazyLock;
 
-use regex::bytes::{Captures, Regex};
-use serde::de::{Deserialize, DeserializeSeed, IgnoredAny};
+use serde::de::{Deserialize, DeserializeSeed};
 use serde_json::Number;
 
 use crate::model::Part;
@@ -68,17 +67,6 @@ pub fn short_text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(&text[..end]).ok().filter(|_| text[end] == b'"')
 }
 
-/// Clients that cut text by UTF-16 units send half an emoji, which no Rust string can hold.
-fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").expect("a valid pattern")
-    });
-    ESCAPE.replace_all(json, |escape: &Captures| match escape.get(1) {
-        Some(_) => br"\ufffd".to_vec(),
-        None => escape[0].to_vec(),
-    })
-}
-
 /// Keys mostly differ in their first byte, which is quicker to see than to call `memcmp`.
 fn starts_with(path: &str, key: &str) -> bool {
     path.as_bytes().first() == key.as_bytes().first() && path.starts_with(key)
@@ -91,9 +79,8 @@ impl<'a> Json<'a> {
             return Ok((text.into(), text.len() + 2));
         }
         match first_value(bytes) {
-            Err(Malformed::Syntax(reason)) if reason.contains("hex escape") => {
-                let (IgnoredAny, len) = first_value(bytes)?;
-                let mended = without_lone_surrogates(&bytes[..len]);
+            Err(Malformed::Syntax(reason)) if mend::may_help(&reason) => {
+                let (mended, len) = mend::first_value(bytes, Malformed::Syntax(reason))?;
                 Ok((first_value::<Json>(&mended)?.0.into_owned(), len))
             }
             parsed => parsed,

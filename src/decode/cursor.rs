@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Broken, Decoder};
 use crate::json::{Json, Malformed, quoted};
 use crate::model::{Element, Field, Part, Section, mix};
-use crate::providers::blocks;
+use crate::providers::{blocks, is_request};
 
 /// No log wraps a request body in more objects than this.
 const OUTER_LEVELS: u32 = 5;
@@ -29,10 +29,6 @@ pub const RECORD_LISTS: [&str; 14] = [
     "results",
     "rows",
 ];
-
-/// The names under which a request is held in a string.
-const QUOTED_BODIES: [&str; 7] =
-    ["text", "body", "request", "request_body", "requestBody", "string", "proxy_server_request"];
 
 pub struct Cursor<'d, 'a> {
     decoder: &'d Decoder<'d>,
@@ -76,14 +72,13 @@ impl<'d, 'a> Cursor<'d, 'a> {
         self.each_until(b'}', |cursor| {
             let Json::Text(key) = cursor.parse()? else { return Err(expected("a key")) };
             cursor.expect(b':', "`:`")?;
-            let value = match (Field::named(&key).map(Field::section), cursor.peek()?) {
+            let section = Field::named(&key).map(Field::section);
+            let value = match (section, cursor.peek()?) {
+                (_, b'"') if let Some(held) = cursor.held_in_string(&key, section) => held,
                 (Some(section), b'[' | b'"') | (Some(section @ Section::System), b'{') => {
                     cursor.part(section)?
                 }
                 (_, b'[') if envelope && RECORD_LISTS.contains(&&*key) => cursor.records()?,
-                (_, b'"') if QUOTED_BODIES.contains(&&*key) => {
-                    cursor.quoted_body().map_or_else(|| cursor.parse(), Ok)?
-                }
                 _ => cursor.value(level + 1, envelope && key == "log")?,
             };
             fields.push((key, value));
@@ -92,14 +87,27 @@ impl<'d, 'a> Cursor<'d, 'a> {
         Ok(Json::Object(fields))
     }
 
-    /// Steps into a string that holds an object, so that what is skipped is never unescaped.
-    fn quoted_body(&mut self) -> Option<Json<'a>> {
-        if self.in_string || !self.bytes[self.at..].starts_with(br#""{\""#) {
-            return None;
-        }
+    /// Steps into a string that holds a body or a prompt, so that what is skipped is never unescaped.
+    fn held_in_string(&mut self, key: &str, section: Option<Section>) -> Option<Json<'a>> {
+        let opens = |opening: &[u8]| !self.in_string && self.bytes[self.at..].starts_with(opening);
         let mut inner = Self { at: self.at + 1, origin: None, in_string: true, ..*self };
-        let body =
-            inner.value(1, false).ok().filter(|_| self.bytes.get(inner.at) == Some(&b'"'))?;
+        let held = match key {
+            "messages" | "tools" | "contents" if opens(br#""[{\""#) => inner.part(section?).ok(),
+            _ if !opens(br#""{\""#) => None,
+            // Here the string may as well be the user's words.
+            "input" => {
+                inner.value(1, false).ok().filter(|body| body.has("model") && is_request(body))
+            }
+            "text"
+            | "string"
+            | "body"
+            | "request"
+            | "request_body"
+            | "requestBody"
+            | "proxy_server_request" => inner.value(1, false).ok(),
+            _ => None,
+        };
+        let body = held.filter(|_| self.bytes.get(inner.at) == Some(&b'"'))?;
         (self.at, self.met_prompt) = (inner.at + 1, inner.met_prompt);
         Some(body)
     }
@@ -169,6 +177,9 @@ impl<'d, 'a> Cursor<'d, 'a> {
             member(self)?;
             while self.peek()? == b',' {
                 self.at += 1;
+                if self.peek()? == close {
+                    return Err(Malformed::Syntax("trailing comma".into()));
+                }
                 member(self)?;
             }
         }

@@ -10,8 +10,8 @@ pub(super) static FORMAT: Format = Format { recognises, read };
 
 fn recognises(interaction: &Json) -> bool {
     let (request, response) = (&interaction["request"], &interaction["response"]);
-    (request.has("uri") && (response["status"].has("code") || response.has("http_version")))
-        || (request.has("url") && response.has("code"))
+    let has_status = response["status"].has("code") || response.has("http_version");
+    (request.has("uri") && has_status) || (request.has("proto") && response.has("code"))
 }
 
 fn read(interaction: &Json, found: &mut Found) -> Result<(), Damage> {

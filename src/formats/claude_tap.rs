@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::logged::{self, Beside};
-use super::{Damage, Format, Found};
+use super::{Damage, Format, Found, plain};
 use crate::input::{RECORD_LIMIT, TooLarge};
 use crate::json::Json;
 use crate::model::Time;
@@ -46,10 +46,10 @@ fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     let decoder = found.decoder;
     let mut add = |request: &Json, response: &Json, time| {
         if is_request(request) {
-            found.call(
-                logged::call(Exchange { request, response, time, ..exchange }, Beside::default())?,
-                None,
-            );
+            let mut draft =
+                logged::call(Exchange { request, response, time, ..exchange }, Beside::default())?;
+            draft.iter_mut().for_each(|draft| plain::add_labels(record, &mut draft.labels));
+            found.call(draft, None);
         }
         Ok(())
     };

@@ -8,15 +8,27 @@ use crate::providers::{Exchange, is_request, usage};
 
 pub(super) static FORMAT: Format = Format {
     recognises: |record| {
-        let is_traced = |item: &Json| {
-            item.one_of(&["traceId", "trace_id"]).exists() && item.has("type") && item.has("level")
+        let is_observation = |item: &Json| {
+            KINDS.contains(&item["type"].str())
+                && item.one_of(&["startTime", "start_time"]).exists()
         };
-        is_traced(record)
-            || is_traced(&record["observations"][0])
-            || record["type"].str() == "GENERATION"
+        is_observation(record) || is_observation(&record["observations"][0])
     },
     read,
 };
+
+const KINDS: [&str; 10] = [
+    "GENERATION",
+    "SPAN",
+    "EVENT",
+    "AGENT",
+    "TOOL",
+    "CHAIN",
+    "RETRIEVER",
+    "EVALUATOR",
+    "EMBEDDING",
+    "GUARDRAIL",
+];
 
 fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     if !record.has("observations") {
@@ -36,7 +48,7 @@ fn generation(observation: &Json, trace: &Json, found: &mut Found) -> Result<(),
         return Ok(());
     }
     let (input, output) = (observation["input"].plain(), observation["output"].plain());
-    let (input, output) = (parsed(&input), parsed(&output));
+    let (input, output) = (parsed(&input).into_owned(), parsed(&output).into_owned());
     let whole = if input.has("model") { input.to_string() } else { "null".to_owned() };
     let request = found.decoder.text(&whole)?;
     let exchange = Exchange {

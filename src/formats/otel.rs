@@ -13,7 +13,8 @@ pub(super) static FORMAT: Format = Format {
     recognises: |record| {
         let is_span =
             record.one_of(&["attributes", "tags"]).exists() && record.any(&SPAN_IDS).exists();
-        is_span || record.one_of(&EXPORTS).exists()
+        (is_span && !record.has("request") && !record.has("response"))
+            || record.one_of(&EXPORTS).exists()
     },
     read,
 };

@@ -155,7 +155,7 @@ fn mentions(key: &str, word: &str) -> bool {
 }
 
 fn request<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Damage> {
-    for (key, value) in record.fields() {
+    for (key, value) in record.fields().iter().filter(|(key, _)| !mentions(key, "response")) {
         let named = mentions(key, "request") || key == "req";
         let likely =
             named || key == "input" || BODIES.contains(&&**key) || OPTIONS.contains(&&**key);
@@ -194,10 +194,10 @@ fn has_usage(body: &Json) -> bool {
 
 fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Damage> {
     const NAMES: [&str; 13] = [
+        "raw_response",
         "response",
         "response_body",
         "responseBody",
-        "raw_response",
         "resp",
         "res",
         "result",
@@ -209,11 +209,16 @@ fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Dam
         "reply",
     ];
     let mut value = record.one_of(&NAMES);
+    if !value.exists() && record["output"].str().starts_with("{\"id\"") {
+        value = &record["output"];
+    }
     if !value.exists() {
         let mut values = record.fields().iter().map(|(_, value)| value);
-        value = values.find(|value| has_usage(value)).unwrap_or(&NULL);
+        value = values.find(|value| has_usage(value) || wrapper::is_stream(value)).unwrap_or(&NULL);
     }
-    if !value.exists() && has_usage(record) {
+    let refused =
+        || logged::status(record.one_of(&STATUSES)) >= Some(400) && record.one_of(&BODIES).exists();
+    if !value.exists() && (has_usage(record) || refused()) {
         value = record;
     }
     if !value.exists()

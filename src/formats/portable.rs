@@ -89,7 +89,11 @@ impl Traced<'_> {
             text: false,
         };
         let messages = Json::List(
-            messages.into_iter().map(message).filter(|message| message["role"].exists()).collect(),
+            messages
+                .into_iter()
+                .map(message)
+                .filter(|item| item.one_of(&["role", "type"]).exists())
+                .collect(),
         );
         let messages = if messages.items().is_empty() { Json::Null } else { messages };
         let text = Json::object([
@@ -119,6 +123,8 @@ fn message<'j>(traced: &'j Json<'j>) -> Json<'j> {
     let calls =
         traced.any(&["tool_calls", "additional_kwargs.tool_calls"]).items().iter().map(tool_call);
     match traced["role"].str() {
+        // An item of the Responses API.
+        "" => traced.clone(),
         "tool" if !holds_results => Json::object([
             ("role", "tool".into()),
             ("tool_call_id", traced["tool_call_id"].clone()),

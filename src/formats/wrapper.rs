@@ -29,6 +29,13 @@ pub fn holds_answer(key: &str, value: &Json) -> bool {
     value.one_of(&["response", "usage"]).exists() && WRAPPERS.contains(&key)
 }
 
+/// Whether a value is the events of one response, as a list or as text, and not several records.
+pub fn is_stream(value: &Json) -> bool {
+    let opening = value[0].one_of(&["type", "object"]).str();
+    matches!(opening, "message_start" | "response.created" | "chat.completion.chunk")
+        || ["event: ", "data: {"].iter().any(|start| value.str().starts_with(start))
+}
+
 pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     if found.depth == DEEPEST {
         return Ok(());
@@ -36,6 +43,7 @@ pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     let known = found.entries.len();
     found.depth += 1;
     let read = record.fields().iter().try_for_each(|(key, value)| match value {
+        _ if is_stream(value) => Ok(()),
         Json::List(items) if RECORD_LISTS.contains(&&**key) => {
             found.each(items, super::read);
             Ok(())

@@ -10,7 +10,7 @@ use super::unpack::{Meter, Unpacker};
 use super::{RECORD_LIMIT, Source, TooLarge};
 
 /// Small enough to stay in a core's cache between being read and being decoded.
-pub const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
 pub struct Chunk {

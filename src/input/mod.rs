@@ -8,7 +8,7 @@ mod walk;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use chunks::{CHUNK_BYTES, Chunk, Chunks, starts_record};
+pub use chunks::{Chunk, Chunks, starts_record};
 pub use store::Store;
 pub use unpack::unpacked;
 pub use walk::{Source, walk};

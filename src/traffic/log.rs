@@ -17,7 +17,7 @@ const NO_CALL: &str = "no model call found; expected JSON such as \
     {\"request\": {\"model\": ..., \"messages\": [...]}, \"response\": {...}} on each line, or just the request bodies";
 
 /// More complaints about one file would only bury the rest.
-const DAMAGE_SHOWN: u64 = 20;
+const DAMAGE_SHOWN: u64 = 10;
 
 /// What one file held.
 #[derive(Default)]

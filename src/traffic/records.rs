@@ -5,11 +5,14 @@ use memchr::{memchr, memchr_iter, memmem, memrchr};
 use crate::decode::{Broken, Decoder};
 use crate::formats::transcripts::{Skimmer, Step, What};
 use crate::formats::{self, Entry, Found};
-use crate::input::{CHUNK_BYTES, Chunk, starts_record};
+use crate::input::{Chunk, starts_record};
 use crate::json::{Json, Malformed};
 use crate::model::Time;
 
+/// The most that a logger writes before a record.
 const PREFIX_BYTES: usize = 256;
+/// An object that holds a list of records is read whole up to this size, and then item by item.
+const DOCUMENT_BYTES: usize = 1 << 20;
 const TORN: &str = "the last line is incomplete and was left out";
 
 #[derive(Default)]
@@ -90,7 +93,7 @@ impl Scanner<'_> {
         // Fields of a line that was cut off are not to be taken for records.
         let is_document = cut_short || next.is_none() || broken.reason != Malformed::Unfinished;
         match broken.open_list.filter(|_| is_document && !formats::is_bundle(rest)) {
-            _ if cut_short && rest.len() < CHUNK_BYTES => return None,
+            _ if cut_short && rest.len() < DOCUMENT_BYTES => return None,
             Some(list) if next_object(rest, list).is_some() => return Some(start + list),
             _ if cut_short || (self.open_ended && next.is_none()) => return None,
             _ => {}

@@ -12,10 +12,14 @@ use crate::providers::Exchange;
 
 pub(in crate::formats) static FORMAT: Format = Format {
     recognises: |line| {
-        let in_session = || line.one_of(&["sessionId", "session_id"]).exists();
         line.has("parentUuid")
-            || (line.has("type") && line.has("uuid") && in_session())
-            || (line["type"].str() == "assistant" && line["message"].has("usage"))
+            || match line["type"].str() {
+                "assistant" => line["message"].has("usage"),
+                // A session in which nothing was asked leaves only these.
+                "summary" | "last-prompt" => line.has("leafUuid"),
+                "file-history-snapshot" | "queue-operation" | "permission-mode" => true,
+                _ => false,
+            }
     },
     read,
 };
