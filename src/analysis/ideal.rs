@@ -21,7 +21,7 @@ pub fn fill_in(analysis: &mut Analysis) {
         let step = &analysis.steps[id];
         let (read, size, rules) =
             (step.tokens.read as u32, step.tokens.prompt() as u32, step.model.spec.cache);
-        if analysis.traffic.calls[id].answer.usage.as_ref().is_some_and(|usage| usage.server_work) {
+        if analysis.traffic.calls[id].server_worked() {
             analysis.steps[id].ideal_cached = step.tokens.cached() as u32;
         } else if step.basis != Basis::Empty && rules.family != Family::None {
             let offers =
@@ -49,18 +49,16 @@ pub fn fill_in(analysis: &mut Analysis) {
 }
 
 /// The size of an earlier call's prefix of this weight.
-fn offer(analysis: &Analysis, from: CallId, weight: u32, broken: bool) -> Offer {
+fn offer(analysis: &Analysis, from: CallId, to: usize, weight: u32, broken: bool) -> Offer {
     let (ruler, tokens) = (&analysis.rulers[from as usize], analysis.steps[from as usize].tokens);
-    let summed =
-        analysis.traffic.call(from).answer.usage.as_ref().is_some_and(|usage| usage.server_work);
-    match ruler.is_whole(weight) {
-        _ if summed => Offer { from, tokens: 0, firm: false },
-        true if tokens.uncached <= FRAME_TOKENS => {
-            Offer { from, tokens: tokens.cached() as u32, firm: true }
-        }
-        true => Offer { from, tokens: ruler.tokens, firm: true },
-        false => Offer { from, tokens: ruler.at(weight), firm: broken },
-    }
+    let (tokens, firm) = match ruler.is_whole(weight) {
+        // Usage that sums several passes is no measure of the prompt.
+        _ if analysis.traffic.call(from).server_worked() => (analysis.rulers[to].at(weight), false),
+        true if tokens.uncached <= FRAME_TOKENS => (tokens.cached() as u32, true),
+        true => (ruler.tokens, true),
+        false => (ruler.at(weight), broken),
+    };
+    Offer { from, tokens, firm }
 }
 
 fn head_weight(analysis: &Analysis, id: usize) -> Option<u32> {
@@ -83,13 +81,19 @@ fn from_parent(analysis: &Analysis, id: usize) -> Option<Offer> {
     let Some((old, new)) = head_weight(analysis, parent as usize).zip(head_weight(analysis, id))
     else {
         return (link.relation.shape == Shape::Appends)
-            .then(|| offer(analysis, parent, u32::MAX, false));
+            .then(|| offer(analysis, parent, id, u32::MAX, false));
     };
     let resized = changes
         .iter()
         .any(|change| matches!(change.what, What::ToolSet | What::Edit | What::OtherHead));
     let head = if resized { old.min(new) } else { old };
-    Some(offer(analysis, parent, head.saturating_add(link.relation.reusable), !changes.is_empty()))
+    Some(offer(
+        analysis,
+        parent,
+        id,
+        head.saturating_add(link.relation.reusable),
+        !changes.is_empty(),
+    ))
 }
 
 /// Another conversation's head, up to the first difference that is not a clock or an id.
@@ -98,10 +102,10 @@ fn from_peer(analysis: &Analysis, id: usize) -> Option<Offer> {
     let fixable = |what| matches!(what, What::Volatile(kind) if !matches!(kind, Volatile::Date | Volatile::Step));
     changes.first().filter(|first| fixable(first.what))?;
     let other = changes.iter().find(|change| !fixable(change.what)).map(|change| change.intact);
-    Some(offer(analysis, peer, other.or(head_weight(analysis, peer as usize))?, true))
+    Some(offer(analysis, peer, id, other.or(head_weight(analysis, peer as usize))?, true))
 }
 
 fn from_any(analysis: &Analysis, id: usize) -> Option<Offer> {
     let shared = analysis.forecasts[id].shared.filter(|_| !analysis.links[id].partial)?;
-    Some(offer(analysis, shared.by, shared.weight, false))
+    Some(offer(analysis, shared.by, id, shared.weight, false))
 }

@@ -1,5 +1,7 @@
 //! Turns weights into tokens, and decides whether a call's usage can be believed.
 
+use rustc_hash::FxHashSet;
+
 use crate::lineage::Link;
 use crate::model::{Api, Call, ModelSpec, Prompts, Section, Tokenizer};
 use crate::profile::Profiles;
@@ -19,7 +21,7 @@ pub struct Ruler {
     /// Usage was recorded with cache counters, and is that of this request, not a mock's.
     pub trusted: bool,
     /// Usage was recorded, but does not fit the text.
-    pub canned: bool,
+    pub misfit: bool,
 }
 
 impl Ruler {
@@ -53,9 +55,28 @@ impl Ruler {
                 && rulers[id].weight > rulers[parent].weight.saturating_add(4)
             {
                 for call in [parent, id] {
-                    (rulers[call].trusted, rulers[call].canned) = (false, true);
+                    (rulers[call].trusted, rulers[call].misfit) = (false, true);
                 }
             }
+        }
+        // A logger may cut text. Usage is real all the same if reads follow earlier writes to the token.
+        let usage = |call: usize| {
+            traffic.calls[call]
+                .answer
+                .usage
+                .as_ref()
+                .filter(|usage| usage.has_cache_counters && !usage.server_work)
+        };
+        let adds_up = |(id, link): &(usize, &Link)| {
+            let pair = link.parent.and_then(|parent| usage(parent as usize)).zip(usage(*id));
+            pair.is_some_and(|(before, now)| {
+                before.tokens.written() > 0 && now.tokens.read == before.tokens.cached()
+            })
+        };
+        let real: FxHashSet<_> =
+            links.iter().enumerate().filter(adds_up).map(|(_, link)| link.thread).collect();
+        for (id, ruler) in rulers.iter_mut().enumerate().filter(|(_, ruler)| ruler.misfit) {
+            ruler.trusted = real.contains(&links[id].thread) && usage(id).is_some();
         }
         rulers
     }
@@ -74,7 +95,7 @@ impl Ruler {
                 weight,
                 hidden,
                 trusted: false,
-                canned: false,
+                misfit: false,
             };
         };
         let tokens = usage.tokens.prompt() as u32;
@@ -87,14 +108,14 @@ impl Ruler {
             || (call.route.api == Api::Gemini && !call.route.settings.is_empty());
         let may_be_smaller = opaque || usage.server_work || call.route.server_edits;
         let slack = if has_tools || !call.route.settings.is_empty() { 1500.0 } else { 200.0 };
-        let canned = (f64::from(tokens) > 3.0 * estimate + slack && !may_be_larger)
+        let misfit = (f64::from(tokens) > 3.0 * estimate + slack && !may_be_larger)
             || (f64::from(tokens) < 0.25 * f64::from(weight) - 10.0 && !may_be_smaller);
         Self {
             tokens,
             weight,
             hidden,
-            trusted: usage.has_cache_counters && !usage.server_work && !canned,
-            canned,
+            trusted: usage.has_cache_counters && !usage.server_work && !misfit,
+            misfit,
         }
     }
 }

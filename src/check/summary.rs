@@ -46,11 +46,11 @@ pub fn of(judge: &Judge, findings: &[Finding]) -> LogSummary {
 }
 
 pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
-    let (mut partial, mut canned, mut uncounted, mut lossy, mut blind) = (0, 0, 0, 0, 0);
+    let (mut partial, mut misfit, mut uncounted, mut lossy, mut blind) = (0, 0, 0, 0, 0);
     let mut unpriced = BTreeSet::new();
     for case in cases(judge) {
         partial += u64::from(case.link().partial && case.parent().is_none());
-        canned += u64::from(case.ruler().canned);
+        misfit += u64::from(case.ruler().misfit && !case.ruler().trusted);
         uncounted += u64::from(case.step().basis == Basis::RecordedWithoutCache);
         lossy += u64::from(
             case.call().prompt.is_some() && case.call().route.unlogged != Default::default(),
@@ -78,7 +78,7 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
         ),
         (lossy, "call", "part of the request was not logged, and so not checked"),
         (
-            canned,
+            misfit,
             "call",
             "usage does not fit the text, as with a mock or a logger that cuts text; it was priced, but not taken as evidence",
         ),

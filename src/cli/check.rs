@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use ctxlint::model::Summary;
 use ctxlint::{check, lint};
 
 use super::Status;
@@ -26,6 +27,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     if let Some(folder) = args.source.as_ref().or(logs.config.source.as_ref()) {
         lint::trace(folder, &mut report.findings)
             .with_context(|| format!("cannot search {}", folder.display()))?;
+    }
+    if let Summary::Logs(summary) = &mut report.summary {
+        summary.bad_inputs = logs.problems().iter().filter(|problem| problem.fatal).count() as u64;
     }
     let status = args.report.finish(report, &logs.config)?;
     Ok(logs.finish(status))

@@ -108,7 +108,7 @@ impl SetupArgs {
         let mut traffic = Traffic::read(sources, &ReadOptions { progress: &progress, ..options });
         bar.finish_and_clear();
         if let Err(error) = select(&mut traffic) {
-            report(&missing, &traffic);
+            report(&[missing, traffic.problems()].concat());
             return Err(error);
         }
         let catalog = Catalog::new(config.overrides(self.price));
@@ -129,17 +129,20 @@ impl Logs {
         Judge::new(&self.analysis, &self.demands)
     }
 
+    pub fn problems(&self) -> Vec<Problem> {
+        [&self.missing[..], &self.analysis.traffic.problems()].concat()
+    }
+
     /// Tells what was wrong with the input. Call it last, as text is read again until the end.
     pub fn finish(self, status: Status) -> Status {
-        let status = status.max(report(&self.missing, &self.analysis.traffic));
+        let status = status.max(report(&self.problems()));
         // The process is about to end, and freeing a million calls one by one would only delay that.
         std::mem::forget(self);
         status
     }
 }
 
-fn report(missing: &[Problem], traffic: &Traffic) -> Status {
-    let problems = [missing, &traffic.problems()].concat();
+fn report(problems: &[Problem]) -> Status {
     problems.iter().take(MOST_COMPLAINTS).for_each(|problem| complain(&problem.to_string()));
     if problems.len() > MOST_COMPLAINTS {
         complain(&format!(

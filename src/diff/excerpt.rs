@@ -110,10 +110,13 @@ fn whole_values(old: String, new: String) -> Excerpt {
 /// Points at the first word in which two texts differ.
 fn first_difference(old: &str, new: &str) -> Excerpt {
     let same = &new[..new.floor_char_boundary(text::common_prefix(old, new))];
-    let start = same
-        .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
-        .len()
-        .max(same.len().saturating_sub(24));
+    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mid_word = [old, new].iter().any(|text| text[same.len()..].starts_with(in_word));
+    let start = if mid_word {
+        same.trim_end_matches(in_word).len().max(same.len().saturating_sub(24))
+    } else {
+        same.len()
+    };
 
     let snippet = |text: &str| {
         let word = text[same.len()..]

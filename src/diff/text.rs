@@ -47,7 +47,8 @@ pub fn spans(old: &str, new: &str) -> Vec<Span> {
     for op in ops.iter().filter(|op| op.tag() == DiffTag::Replace) {
         let (a, b) = (op.old_range(), op.new_range());
         // Lines may have been added above or below the one with the clock.
-        for (a, b) in a.clone().zip(b.clone()).chain([(a.end - 1, b.end - 1)]).take(MOST_SPANS) {
+        let from_below = a.clone().rev().zip(b.clone().rev()).take(if a.len() == b.len() { 0 } else { MOST_SPANS });
+for (a, b) in a.zip(b).take(MOST_SPANS).chain(from_below) {
             let found = spans_within(
                 old,
                 old_starts[a]..old_starts[a + 1],

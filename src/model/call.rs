@@ -149,6 +149,10 @@ impl Call {
         matches!(self.answer.outcome, Outcome::Failed | Outcome::TooLong)
     }
 
+    pub fn server_worked(&self) -> bool {
+        self.answer.usage.as_ref().is_some_and(|usage| usage.server_work)
+    }
+
     /// Whether the API is known to have taken the request.
     pub fn accepted(&self) -> bool {
         self.answer.outcome == Outcome::Answered

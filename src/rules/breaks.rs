@@ -5,7 +5,7 @@ use super::{Case, Cause, Explanation};
 use crate::diff::history::Shape;
 use crate::diff::{Change, Volatile, What};
 
-use crate::model::{Evidence, Rule, Section, Severity};
+use crate::model::{Evidence, Family, Rule, Section, Severity};
 
 /// After this long every cache is cold anyway.
 pub const COLD_SECONDS: f32 = 3600.0;
@@ -57,7 +57,9 @@ pub fn site(change: &Change) -> &'static str {
 }
 
 fn under_minimum(case: Case) -> Option<String> {
-    let small = case.ruler().tokens < case.cache().minimum && case.lost_tokens() == 0;
+    let small = case.ruler().tokens < case.cache().minimum
+        && case.lost_tokens() == 0
+        && case.cache().family != Family::Unknown;
     small.then(|| {
         "this prompt is too short to be cached; at full size the same change costs money".to_owned()
     })
@@ -109,6 +111,7 @@ fn between_conversations(case: Case, change: &Change) -> (Severity, Option<&'sta
         _ => false,
     };
     match unique {
+        _ if matches!(change.what, What::Stranded(_)) => (Severity::Note, None),
         true if lookalikes.kept => (
             Severity::Warning,
             Some(

@@ -71,7 +71,7 @@ fn not_enabled(case: Case) -> Option<Cause> {
             && case.cache().family == Family::Breakpoints);
     let seen_to_cache =
         case.call().answer.usage.as_ref().is_some_and(|usage| usage.tokens.cached() > 0);
-    if !off || !enough || reusable == 0 || seen_to_cache || case.ruler().canned {
+    if !off || !enough || reusable == 0 || seen_to_cache || case.ruler().misfit {
         return None;
     }
     let explain = move || {
@@ -113,7 +113,7 @@ fn too_short(case: Case, size: u32) -> Option<Cause> {
     let evidence = match case.usage() {
         Some(usage) if usage.cached() == 0 && size < minimum => Evidence::Confirmed,
         None if f64::from(size) * MARGIN < f64::from(minimum)
-            && !case.ruler().canned
+            && !case.ruler().misfit
             && case.billed().cached() == 0 =>
         {
             Evidence::Predicted

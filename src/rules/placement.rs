@@ -41,7 +41,7 @@ const SURELY_OUT_OF_REACH: u32 = 22;
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     let Some(marked) =
-        case.forecast().marked.filter(|_| case.is_real_miss() && !case.ruler().canned)
+        case.forecast().marked.filter(|_| case.is_real_miss() && !case.ruler().misfit)
     else {
         return;
     };

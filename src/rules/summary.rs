@@ -128,7 +128,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
         .collect();
     // One lost figure may just be out of date, and text that does not fit its usage may have been cut.
     let weighty = lost.len() > 1 || lost.iter().any(|fact| fact.contains(char::is_alphabetic));
-    if weighty && lost.len() * 2 > facts.len() && !case.ruler().canned {
+    if weighty && lost.len() * 2 > facts.len() && !case.ruler().misfit {
         let message = format!(
             "the summary lost {} of the {} paths and figures that the user gave",
             lost.len(),

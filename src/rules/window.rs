@@ -50,7 +50,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
 }
 
 fn by_usage(case: Case) -> Evidence {
-    if case.call().answer.usage.is_some() && !case.ruler().canned {
+    if case.call().answer.usage.is_some() && !case.ruler().misfit {
         Evidence::Confirmed
     } else {
         Evidence::Predicted
@@ -79,7 +79,7 @@ fn near_limit(case: Case) -> Option<Cause> {
         || case.outlook().compacts_later
         || case.outlook().last_compaction.is_some();
     let grows = case.parent().is_some() || case.link().continued;
-    let summed = case.call().answer.usage.as_ref().is_some_and(|usage| usage.server_work);
+    let summed = case.call().server_worked();
     let explain = move || {
         let share = percent(f64::from(size) / f64::from(window));
         Explanation::new(
@@ -90,7 +90,7 @@ fn near_limit(case: Case) -> Option<Cause> {
             FIX,
         )
     };
-    (grows && !managed && !summed && !case.ruler().canned)
+    (grows && !managed && !summed && !case.ruler().misfit)
         .then(|| Cause::new(&CONTEXT_NEAR_LIMIT, by_usage(case), explain))
 }
 

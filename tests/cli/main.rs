@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod catalog;
+mod check;
 mod costs;
 mod formats;
 mod gate;

@@ -1,0 +1,148 @@
+//! Changes that only look like breaks.
+
+use serde_json::{Value, json};
+
+use super::log::{Log, alarms, answered, body, long, marked, turns, with};
+
+fn assert_quiet(log: &[Value]) {
+    assert_eq!(alarms(log), [""; 0]);
+}
+
+fn events(log: &[Value]) -> Vec<Value> {
+    Log::new(log).rows().iter().map(|row| row["event"].clone()).collect()
+}
+
+#[test]
+fn markers_and_block_form_are_not_part_of_the_prompt() {
+    let first = with(body("S", &["Hi"]), "/messages/0", "content", marked("Hi"));
+    let second = with(body("", &["Hi", "Hello", "Bye"]), "", "system", marked("S"));
+    assert_quiet(&[first, second]);
+}
+
+#[test]
+fn stated_defaults_and_sampling_are_no_change() {
+    let mut second = body("S", &["Hi", "Hello", "Bye"]);
+    for (key, value) in [
+        ("tool_choice", json!({"type": "auto"})),
+        ("output_config", json!({"effort": "high"})),
+        ("temperature", json!(0.2)),
+    ] {
+        second[key] = value;
+    }
+    assert_quiet(&[body("S", &["Hi"]), second]);
+}
+
+#[test]
+fn the_billing_block_and_deferred_tools_are_left_out() {
+    let request = |stamp: &str, tools: Value, texts: &[&str]| {
+        let system = json!([{"type": "text", "text": format!("x-anthropic-billing-header: cch={stamp};")}, {"type": "text", "text": "S"}]);
+        with(with(body("", texts), "", "system", system), "", "tools", tools)
+    };
+    let (plain, deferred) =
+        (json!({"name": "a", "description": "A"}), json!({"name": "b", "defer_loading": true}));
+    assert_quiet(&[
+        request("f5075", json!([plain]), &["Hi"]),
+        request("0c3e1", json!([deferred, plain]), &["Hi", "Hello", "Bye"]),
+    ]);
+}
+
+#[test]
+fn interleaved_users_keep_their_own_parents() {
+    let log = [
+        body("S", &["Ann"]),
+        body("S", &["Bob"]),
+        body("S", &["Ann", "OK", "Go on"]),
+        body("S", &["Bob", "OK", "Go on"]),
+    ];
+    assert_quiet(&log);
+    let parents: Vec<_> =
+        Log::new(&log).rows().iter().map(|row| row["parent"]["line"].as_u64()).collect();
+    assert_eq!(parents, [None, None, Some(1), Some(2)]);
+}
+
+#[test]
+fn stock_turns_tie_no_conversations_together() {
+    assert_quiet(
+        &["Ann", "Bob", "Cy"].map(|name| body("S", &[name, "Understood.", "Now answer."])),
+    );
+}
+
+#[test]
+fn a_rewind_is_a_fork() {
+    let log = [&["u1", "a1", "u2"][..], &["u1", "a1", "u2", "a2", "u3"], &["u1", "a1", "Another question"]].map(|texts| body("S", texts));
+    assert_quiet(&log);
+    assert_eq!(events(&log)[2], "fork");
+}
+
+#[test]
+fn a_reminder_at_the_end_may_come_and_go() {
+    let reminded = |texts: &[&str]| {
+        let mut messages = turns(texts);
+        messages
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"role": "system", "content": "Stay on topic."}));
+        json!({"model": "gpt-4.1", "messages": messages})
+    };
+    assert_quiet(&[
+        reminded(&["u1"]),
+        reminded(&["u1", "a1", "u2"]),
+        reminded(&["u1", "a1", "u2", "a2", "u3"]),
+    ]);
+}
+
+#[test]
+fn a_summary_in_place_of_old_turns_is_an_event() {
+    let old = long("refunds");
+    let log = [
+        body("S", &["u1", &old, "u2", "a2", "u3"]),
+        body("S", &["Summary: refunds.", "a2", "u3", "a3", "u4"]),
+    ];
+    assert_quiet(&log);
+    assert_eq!(events(&log)[1], "compaction");
+}
+
+#[test]
+fn old_thinking_may_go_only_on_a_model_that_drops_it() {
+    let log = |model: &str| {
+        let thought = json!([{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, {"type": "text", "text": "a1"}]);
+        let first = with(body("S", &["u1", "a1", "u2"]), "/messages/1", "content", thought);
+        [first, body("S", &["u1", "a1", "u2", "a2", "u3"])]
+            .map(|request| with(request, "", "model", json!(model)))
+    };
+    assert_quiet(&log("claude-sonnet-4-5"));
+    assert_eq!(alarms(&log("claude-sonnet-4-6")), ["2 error history-edited"]);
+}
+
+#[test]
+fn an_answer_handed_to_another_agent_starts_a_new_conversation() {
+    let answer = "The parcel left the depot on Monday and arrives on Friday.";
+    let log = [
+        answered(body("Research.", &["Find the parcel"]), answer, [20, 0, 0]),
+        answered(body("Research.", &["Find the parcel", answer, "Thanks"]), "OK", [40, 0, 0]),
+        answered(
+            body(
+                "Write a letter.",
+                &[
+                    "Here are my notes",
+                    "The refund was approved by the manager, and will be paid soon.",
+                    "Go",
+                ],
+            ),
+            "Dear",
+            [40, 0, 0],
+        ),
+    ];
+    assert_quiet(&log);
+}
+
+#[test]
+fn a_failed_call_is_no_parent_and_costs_nothing() {
+    let failed =
+        json!({"request": body("Other", &["Hi"]), "status": 529, "response": {"type": "error"}});
+    let rows = Log::new(&[body("S", &["Hi"]), failed, body("S", &["Hi", "Hello", "Bye"])]).rows();
+    assert_eq!(
+        (&rows[1]["usd"], &rows[2]["parent"]["line"], &rows[2]["causes"]),
+        (&json!(0.0), &json!(1), &json!([]))
+    );
+}

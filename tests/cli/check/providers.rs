@@ -1,0 +1,160 @@
+//! Each API's own way of spelling a prompt, holding history and caching.
+
+use serde_json::{Value, json};
+
+use super::log::{Log, alarms, answered, body, long, marked, turns, with};
+
+fn responses(request: Value, id: &str, [input, read, written]: [u64; 3]) -> Value {
+    let usage = json!({"input_tokens": input, "input_tokens_details": {"cached_tokens": read, "cache_write_tokens": written}, "output_tokens": 5});
+    let output = json!([{"type": "message", "id": "msg_1", "role": "assistant", "content": [{"type": "output_text", "text": "Hello", "annotations": []}]}]);
+    json!({"request": request, "response": {"id": id, "output": output, "usage": usage}})
+}
+
+fn first_cause(log: &[Value]) -> (Value, Value) {
+    let cause = Log::new(log).rows()[1]["causes"][0].clone();
+    (cause["rule"].clone(), cause["path"].clone())
+}
+
+#[test]
+fn claude_reads_exactly_what_the_call_before_left() {
+    let request = |texts: &[&str]| {
+        with(body(&long("refunds"), texts), "", "cache_control", json!({"type": "ephemeral"}))
+    };
+    let log =
+        [answered(request(&["Hi"]), "Hello", [3, 1200, 977]), request(&["Hi", "Hello", "Bye"])];
+    assert_eq!(Log::new(&log).rows()[1]["predicted_read_tokens"], 2177);
+}
+
+#[test]
+fn a_breakpoint_that_never_advances_is_misplaced() {
+    let (page, system) = (long("pages"), marked(&long("refunds")));
+    let request = |texts: &[&str]| with(body("", texts), "", "system", system.clone());
+    let log = [
+        answered(request(&[&page]), "Hello", [2100, 0, 2100]),
+        answered(request(&[&page, "Hello", "Bye"]), "Bye", [2110, 2100, 0]),
+    ];
+    assert_eq!(alarms(&log), ["2 warning breakpoint-misplaced"]);
+}
+
+#[test]
+fn a_fixed_system_prompt_never_hits_on_gpt_5_6_until_it_is_marked() {
+    let ask = |mark: Value, question: &str, usage| {
+        let rules = json!([{"type": "input_text", "text": long("refunds"), "prompt_cache_breakpoint": mark}]);
+        let input =
+            json!([{"role": "developer", "content": rules}, {"role": "user", "content": question}]);
+        responses(json!({"model": "gpt-5.6-sol", "input": input}), question, usage)
+    };
+    assert_eq!(
+        alarms(&[
+            ask(Value::Null, "Why?", [2110, 0, 2107]),
+            ask(Value::Null, "How?", [2110, 0, 2107])
+        ]),
+        ["2 warning breakpoint-misplaced"]
+    );
+    let mark = json!({"mode": "explicit"});
+    let log =
+        Log::new(&[ask(mark.clone(), "Why?", [2110, 0, 2107]), ask(mark, "How?", [2110, 2100, 7])]);
+    let report = log.json("check");
+    assert_eq!(
+        (&report["findings"], &report["summary"]["predictions_agreed"]),
+        (&json!([]), &json!(1))
+    );
+}
+
+#[test]
+fn history_that_the_server_holds_is_rebuilt() {
+    let first = responses(
+        json!({"model": "gpt-5", "instructions": "S", "input": "Hi"}),
+        "resp_1",
+        [20, 0, 0],
+    );
+    let next = |instructions: &str| {
+        responses(
+            json!({"model": "gpt-5", "instructions": instructions, "previous_response_id": "resp_1", "input": "Bye"}),
+            "resp_2",
+            [30, 0, 0],
+        )
+    };
+    let whole = json!({"model": "gpt-5", "instructions": "S", "input": turns(&["Hi", "Hello", "Bye", "Hello", "Again"])});
+    let log = Log::new(&[first.clone(), next("S"), whole]);
+    assert_eq!((log.alarms().len(), &log.rows()[2]["parent"]["line"]), (0, &json!(2)));
+    assert_eq!(alarms(&[first, next("Other")]), ["2 error system-changed"]);
+
+    let orphaned = Log::new(&[next("S")]).json("check");
+    assert!(orphaned["caveats"].to_string().contains("not in the log"), "{orphaned}");
+}
+
+#[test]
+fn a_thread_inherits_its_head() {
+    let first =
+        with(answered(body("S", &["Hi"]), "Hello", [20, 0, 0]), "/response", "id", json!("msg_1"));
+    let second = json!({"model": "claude-sonnet-4-6", "thread": {"type": "continue", "previous_message_id": "msg_1"}, "messages": turns(&["Bye"])});
+    let log = Log::new(&[first, second]);
+    assert_eq!((log.alarms().len(), &log.rows()[1]["parent"]["line"]), (0, &json!(1)));
+}
+
+#[test]
+fn gemini_is_located_in_its_own_fields() {
+    let request = |time: &str, texts: &[&str]| {
+        let contents: Vec<_> = ["user", "model"]
+            .iter()
+            .cycle()
+            .zip(texts)
+            .map(|(role, text)| json!({"role": role, "parts": [{"text": text}]}))
+            .collect();
+        let url = "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:generateContent";
+        json!({"url": url, "request": {"systemInstruction": {"parts": [{"text": time}]}, "contents": contents}})
+    };
+    let found =
+        first_cause(&[request("09:00", &["Hi"]), request("09:01", &["Hi", "Hello", "Bye"])]);
+    assert_eq!(found, (json!("timestamp-in-prefix"), json!("systemInstruction.parts[0].text")));
+}
+
+#[test]
+fn a_cache_point_is_a_mark_and_not_a_block() {
+    let request = |tools: Value, texts: &[&str]| {
+        let messages: Vec<_> = ["user", "assistant"]
+            .iter()
+            .cycle()
+            .zip(texts)
+            .map(|(role, text)| json!({"role": role, "content": [{"text": text}]}))
+            .collect();
+        json!({"modelId": "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "toolConfig": {"tools": tools}, "messages": messages})
+    };
+    let [a, b] =
+        ["a", "b"].map(|name| json!({"toolSpec": {"name": name, "description": "Helps."}}));
+    let point = json!({"cachePoint": {"type": "default"}});
+    let first = request(json!([a, point]), &["Hi"]);
+    assert_eq!(alarms(&[first.clone(), request(json!([a]), &["Hi", "Hello", "Bye"])]), [""; 0]);
+    let found = first_cause(&[first, request(json!([a, point, b]), &["Hi", "Hello", "Bye"])]);
+    assert_eq!(found, (json!("tools-changed"), json!("toolConfig.tools[2]")));
+}
+
+#[test]
+fn missing_counters_are_unknown() {
+    let request = json!({"model": "local", "messages": turns(&["Hi"])});
+    let log = Log::new(&[
+        json!({"request": request, "response": {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 2}}}),
+    ]);
+    assert_eq!(
+        (&log.rows()[0]["read_tokens"], &log.json("check")["summary"]["hit_rate"]),
+        (&Value::Null, &Value::Null)
+    );
+}
+
+#[test]
+fn the_providers_verdict_stands_beside_ours() {
+    let second = answered(body("Other", &["Hi", "Hello", "Bye"]), "Bye", [30, 0, 0]);
+    let second = with(
+        second,
+        "/response",
+        "diagnostics",
+        json!({"cache_miss_reason": {"type": "system_changed"}}),
+    );
+    let report =
+        Log::new(&[answered(body("S", &["Hi"]), "Hello", [20, 0, 0]), second]).json("check");
+    assert!(
+        report["findings"][0]["notes"].to_string().contains("verdict: system_changed"),
+        "{report}"
+    );
+}
