@@ -47,8 +47,12 @@ pub fn spans(old: &str, new: &str) -> Vec<Span> {
     for op in ops.iter().filter(|op| op.tag() == DiffTag::Replace) {
         let (a, b) = (op.old_range(), op.new_range());
         // Lines may have been added above or below the one with the clock.
-        let from_below = a.clone().rev().zip(b.clone().rev()).take(if a.len() == b.len() { 0 } else { MOST_SPANS });
-for (a, b) in a.zip(b).take(MOST_SPANS).chain(from_below) {
+        let from_below = a.clone().rev().zip(b.clone().rev()).take(if a.len() == b.len() {
+            0
+        } else {
+            MOST_SPANS
+        });
+        for (a, b) in a.zip(b).take(MOST_SPANS).chain(from_below) {
             let found = spans_within(
                 old,
                 old_starts[a]..old_starts[a + 1],

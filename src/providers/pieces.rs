@@ -157,6 +157,9 @@ fn kind(value: &Json) -> Kind {
         "thinking" | "redacted_thinking" | "reasoning" => Kind::Thinking,
         "compaction" | "compaction_summary" => Kind::Compaction,
         "" => untyped_kind(value),
+        "tool_search_call" | "tool_search_output" if value["execution"].str() != "client" => {
+            Kind::ServerTool
+        }
         name if name.ends_with("_output") => Kind::ToolResult,
         name if name.ends_with("_call") && value["call_id"].exists() => Kind::ToolCall,
         name if ["_call", "_tool_use", "_tool_result", "_list_tools"]

@@ -69,7 +69,12 @@ fn stock_turns_tie_no_conversations_together() {
 
 #[test]
 fn a_rewind_is_a_fork() {
-    let log = [&["u1", "a1", "u2"][..], &["u1", "a1", "u2", "a2", "u3"], &["u1", "a1", "Another question"]].map(|texts| body("S", texts));
+    let log = [
+        &["u1", "a1", "u2"][..],
+        &["u1", "a1", "u2", "a2", "u3"],
+        &["u1", "a1", "Another question"],
+    ]
+    .map(|texts| body("S", texts));
     assert_quiet(&log);
     assert_eq!(events(&log)[2], "fork");
 }
