@@ -103,3 +103,13 @@ fn keys_and_headers_are_never_printed() {
         assert!(printed.contains("****") && !printed.contains("Zz7"), "{printed}");
     }
 }
+
+#[test]
+fn a_damaged_log_is_no_all_clear() {
+    let project = Project::new();
+    project.write("torn.jsonl", project.read("healthy.jsonl") + "{\"request\": {\"model\"\n\n");
+    let outcome = project.run("check torn.jsonl --report a.xml --write-baseline known.json");
+    assert!(outcome.status == 2 && outcome.stdout.contains("could not be read"));
+    assert!(project.read("a.xml").contains("errors=\"1\""));
+    assert!(!project.0.path().join("known.json").exists());
+}
