@@ -42,6 +42,11 @@ impl Outcome {
         }
     }
 
+    /// Lower is better: what fits the window, and then what is cheap.
+    pub fn rank(&self) -> (bool, Usd) {
+        (self.overflows_at.is_some(), self.usd)
+    }
+
     /// The calls after which the average compaction has paid for itself.
     pub fn payback_calls(&self) -> Option<u64> {
         let saved = u128::try_from(self.saved_per_call.0).ok().filter(|&saved| saved > 0)?;

@@ -129,7 +129,7 @@ impl Case<'_> {
             actions.push((text.to_owned(), lone_waste));
         }
         let changes_marks = lifetime.is_some();
-        actions.extend(lifetime.map(|text| (text, fixed - cached)));
+        actions.extend(lifetime.map(|text| (text, fixed.min(bill) - cached)));
         (actions, changes_marks)
     }
 

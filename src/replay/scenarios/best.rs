@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::{
-    Absent, Scenario, Setup, clear_tool_results, compaction, find, is_priced, lifetimes, require,
-    server_compaction,
+    Absent, Scenario, Setup, clear_tool_results, compaction, find, is_priced, ladder, lifetimes,
+    require, server_compaction,
 };
 use crate::replay::advice::{Advice, Choice, Context};
 use crate::replay::bench::{Bench, Trial};
@@ -16,9 +16,7 @@ use crate::replay::{LOWEST_TRIGGER, Source, Threshold};
 pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent> {
     let model = bench.main_model.filter(|_| is_priced(bench));
     let model = model.ok_or(Absent::Unsupported("no model has a price".to_owned()))?;
-    let (cachings, contexts) = (cachings(bench, earlier), contexts(bench, earlier));
-
-    let (choice, outcome) = search(bench, &cachings, &contexts);
+    let (choice, outcome) = search(bench, earlier);
     require(
         outcome.overflows_at.is_none(),
         "no trigger from 50,000 tokens up stays inside the window",
@@ -45,29 +43,30 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
 }
 
 /// The two choices barely interact, so they are made in turn and not in every combination.
-fn search(bench: &Bench, cachings: &[Caching], contexts: &[Context]) -> (Choice, Outcome) {
-    let best_caching =
-        |context| cheapest(bench, cachings.iter().map(|&caching| Choice { caching, context }));
-    let best_context =
-        |caching| cheapest(bench, contexts.iter().map(|&context| Choice { caching, context }));
-    let mut best = best_caching(Context::AsRecorded);
-    for _ in cachings {
-        let caching = best.0.caching;
-        best = best_caching(best_context(caching).0.context);
-        if best.0.caching == caching {
-            break;
+fn search(bench: &Bench, earlier: &[Scenario]) -> (Choice, Outcome) {
+    let cachings = cachings(bench, earlier);
+    let best_caching = |context| {
+        let tried = cachings.par_iter().map(|&caching| run(bench, Choice { caching, context }));
+        tried.reduce_with(better)
+    };
+    let mut best = run(bench, Choice { caching: cachings[0], context: Context::AsRecorded });
+    let mut searched = None;
+    loop {
+        best = best_caching(best.0.context).into_iter().fold(best, better);
+        if searched.replace(best.0.caching) == Some(best.0.caching) {
+            return best;
         }
+        best = contexts(bench, earlier, best.0.caching).into_iter().fold(best, better);
     }
-    best
 }
 
-/// Prefers what fits the window, then what is cheap, then what comes first.
-fn cheapest(bench: &Bench, choices: impl Iterator<Item = Choice>) -> (Choice, Outcome) {
-    let choices: Vec<_> = choices.collect();
-    let outcomes: Vec<_> = choices.par_iter().map(|&it| bench.run(&trial(bench, it))).collect();
-    let rank = |&place: &usize| (outcomes[place].overflows_at.is_some(), outcomes[place].usd);
-    let place = (0..choices.len()).min_by_key(rank).unwrap_or(0);
-    (choices[place], outcomes[place])
+fn run(bench: &Bench, choice: Choice) -> (Choice, Outcome) {
+    (choice, bench.run(&trial(bench, choice)))
+}
+
+/// Of equals, the first.
+fn better(first: (Choice, Outcome), second: (Choice, Outcome)) -> (Choice, Outcome) {
+    if second.1.rank() < first.1.rank() { second } else { first }
 }
 
 fn trial(bench: &Bench, Choice { caching, context }: Choice) -> Trial {
@@ -98,21 +97,22 @@ fn cachings(bench: &Bench, earlier: &[Scenario]) -> Vec<Caching> {
     cachings
 }
 
-fn contexts(bench: &Bench, earlier: &[Scenario]) -> Vec<Context> {
-    let mut contexts = vec![Context::AsRecorded];
-    contexts.extend(bench.did_compact().then_some(Context::Whole));
-    let mut search = |name, context: fn(u32) -> Context| {
-        let Some(scenario) = find(earlier, name) else { return };
-        let own = scenario.trigger_tokens.filter(|&at| at >= LOWEST_TRIGGER);
-        contexts
-            .extend(compaction::ladder(bench, LOWEST_TRIGGER).into_iter().chain(own).map(context));
+/// Each way of managing context, at its cheapest trigger.
+fn contexts(bench: &Bench, earlier: &[Scenario], caching: Caching) -> Vec<(Choice, Outcome)> {
+    let climb = |name, context: fn(u32) -> Context| {
+        let choice = |at| Choice { caching, context: context(at) };
+        let own = find(earlier, name)?.trigger_tokens;
+        let found = ladder::climb(bench, LOWEST_TRIGGER, own, |at| trial(bench, choice(at)));
+        found.map(|(at, outcome)| (choice(at), outcome))
     };
-    search("compaction", Context::Compact);
+    let whole = Choice { caching, context: Context::Whole };
+    let mut found = vec![bench.did_compact().then(|| run(bench, whole))];
+    found.push(climb("compaction", Context::Compact));
     if builds_requests(bench) {
-        search("server-compaction", Context::ServerCompact);
-        search("clear-tool-results", Context::Clear);
+        found.push(climb("server-compaction", Context::ServerCompact));
+        found.push(climb("clear-tool-results", Context::Clear));
     }
-    contexts
+    found.into_iter().flatten().collect()
 }
 
 /// The user of someone else's agent can compact sooner, but cannot move its breakpoints.

@@ -1,8 +1,6 @@
 //! The client asks for a summary, and sends it in place of the history.
 
-use rayon::prelude::*;
-
-use super::{Absent, Scenario, Setup, find};
+use super::{Absent, Scenario, Setup, find, ladder};
 use crate::replay::bench::{Bench, Trial};
 use crate::replay::caching::Caching;
 use crate::replay::engine::Policy;
@@ -12,10 +10,7 @@ use crate::words;
 
 const DEFAULT: Threshold = Threshold::Share(0.7);
 
-/// The triggers that a search tries, in thousands of tokens.
-const LADDER: [u32; 16] = [5, 10, 15, 20, 30, 40, 50, 60, 80, 100, 125, 150, 200, 300, 450, 700];
-
-pub(super) struct Compaction {
+struct Compaction {
     at: Threshold,
     summary: u32,
     keep_turns: u32,
@@ -45,12 +40,6 @@ impl Policy for Compaction {
 pub(super) fn trial(settings: &Settings, at: Threshold, caching: Caching) -> Trial {
     let (summary, keep_turns) = (settings.summary_tokens, settings.keep_turns);
     Trial::managed(Compaction { at, summary, keep_turns }, caching)
-}
-
-/// Round triggers from `lowest` up that some prompt passes.
-pub(super) fn ladder(bench: &Bench, lowest: u32) -> Vec<u32> {
-    let reached = lowest..bench.peak();
-    LADDER.iter().map(|thousands| thousands * 1000).filter(|at| reached.contains(at)).collect()
 }
 
 pub(super) fn cached(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
@@ -101,11 +90,7 @@ pub(super) fn uncached(_: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent>
 
 /// The cheapest trigger that makes some conversation compact.
 fn cheapest(bench: &Bench) -> Option<u32> {
-    let mut triggers = ladder(bench, 0);
-    triggers.push(bench.peak().checked_sub(1)? / 1000 * 1000);
-    let outcomes = triggers
-        .into_par_iter()
-        .map(|at| (bench.run(&trial(bench.settings, Threshold::Tokens(at), Caching::Ideal)), at));
-    let firing = outcomes.filter(|(outcome, _)| outcome.compactions > 0);
-    firing.min_by_key(|&(it, at)| (it.usd, it.prompt_tokens, at)).map(|(_, at)| at)
+    let just_under_peak = bench.peak().saturating_sub(1) / 1000 * 1000;
+    let trial = |at| trial(bench.settings, Threshold::Tokens(at), Caching::Ideal);
+    ladder::climb(bench, 0, Some(just_under_peak), trial).map(|(at, _)| at)
 }

@@ -4,6 +4,7 @@ mod baselines;
 mod best;
 mod clear_tool_results;
 mod compaction;
+mod ladder;
 mod lifetimes;
 pub(super) mod no_compaction;
 mod notes;

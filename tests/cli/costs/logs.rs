@@ -82,7 +82,10 @@ fn text() {
 
 #[test]
 fn markdown_keeps_labels_as_text() {
-    insta::assert_snapshot!(stdout(&format!("{MIXED} --by user --format markdown")));
+    let page = stdout(&format!("{MIXED} --by user --format markdown"));
+    // The make-up is an estimate, which moves whenever the token weights are refitted.
+    let lines: Vec<_> = page.lines().filter(|line| !line.contains("Prompts are")).collect();
+    insta::assert_snapshot!(lines.join("\n"));
 }
 
 #[test]
