@@ -6,7 +6,7 @@ use crate::model::{Extras, Family, Lifetime, Makeup, Priced, Step, Tokenizer, To
 
 /// Tokens for one text, relative to Claude 4.6 and recent GPTs.
 fn density(model: &Priced) -> f64 {
-    if model.spec.tokenizer == Tokenizer::ClaudeNew { 1.35 } else { 1.0 }
+    if model.spec.tokenizer == Tokenizer::ClaudeNew { 1.48 } else { 1.0 }
 }
 
 /// Moves every call to `model`, with the hits and misses that it had. Returns what that assumes.

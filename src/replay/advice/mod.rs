@@ -113,17 +113,24 @@ impl Case<'_> {
         let fixed = bench.run(&Trial::as_recorded(own)).usd;
         let (lone_calls, lone_waste) = self.unread_writes(own, |turn| turn.parent.is_none());
         let (_, last_waste) = self.unread_writes(own, |turn| turn.parent.is_some());
-        let unseen = self.unseen_misses();
-        let misses = bill - fixed - lone_waste - last_waste - unseen;
-        let mut actions = Vec::new();
-        if misses > negligible {
-            actions
-                .push(("Avoid the cache misses: `ctxlint check` lists them.".to_owned(), misses));
-        }
-        if unseen > negligible {
-            let text = "Make sure that the cache is hit: the log has no cache counters to show it.";
-            actions.push((text.to_owned(), unseen));
-        }
+        let unseen = self.shortfall(is_unseen);
+        let at_cuts =
+            self.shortfall(|step| !is_unseen(step) && (step.compacted || step.writes_summary));
+        let misses = bill - fixed - lone_waste - last_waste - unseen - at_cuts;
+        let shortfalls = [
+            (
+                "Avoid the cache misses. `ctxlint check` names the causes that the log shows.",
+                misses,
+            ),
+            (
+                "Let summary calls, and the prompts after them, read what is already cached.",
+                at_cuts,
+            ),
+            ("Make sure that the cache is hit: the log has no cache counters to show it.", unseen),
+        ];
+        let material = shortfalls.into_iter().filter(|&(_, saving)| saving > negligible);
+        let mut actions: Vec<_> =
+            material.map(|(text, saving)| (text.to_owned(), saving)).collect();
         if lone_waste > negligible && lone_calls >= FEWEST_LONE_CALLS {
             let text = "On calls that nothing continues, cache only what the prompts share.";
             actions.push((text.to_owned(), lone_waste));
@@ -170,15 +177,14 @@ impl Case<'_> {
         wastes.fold((0, Usd::ZERO), |(calls, sum), waste| (calls + 1, sum + waste))
     }
 
-    /// What a cache would save on calls that are priced as uncached only for want of evidence.
-    fn unseen_misses(&self) -> Usd {
-        let is_unseen = |step: &&Step| match step.basis {
-            Basis::Estimated => step.model.spec.cache.family == Family::Unknown,
-            basis => basis == Basis::RecordedWithoutCache,
+    /// What some calls paid for the tokens that they could have read.
+    fn shortfall(&self, which: fn(&Step) -> bool) -> Usd {
+        let gap = |turn: &Turn| {
+            let (model, step) = (turn.model, turn.step);
+            let missed = turn.sizes.ideal_read > turn.sizes.really_read;
+            missed.then(|| price(model, &step.tokens) - price(model, &step.ideal()))
         };
-        let gap =
-            |step: &Step| price(&step.model, &step.tokens) - price(&step.model, &step.ideal());
-        self.bench.turns().map(|turn| turn.step).filter(is_unseen).map(gap).sum()
+        self.bench.turns().filter(|turn| which(turn.step)).filter_map(gap).sum()
     }
 
     /// The reads that it takes to win back the premium on a write.
@@ -191,6 +197,14 @@ impl Case<'_> {
         };
         let saved_per_read = rates.input.checked_sub(rates.read).filter(|&saved| saved > 0)?;
         Some(write.saturating_sub(rates.input).div_ceil(saved_per_read))
+    }
+}
+
+/// Whether a call is priced as uncached only for want of evidence.
+fn is_unseen(step: &Step) -> bool {
+    match step.basis {
+        Basis::Estimated => step.model.spec.cache.family == Family::Unknown,
+        basis => basis == Basis::RecordedWithoutCache,
     }
 }
 

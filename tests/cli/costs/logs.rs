@@ -71,7 +71,7 @@ fn a_compaction_is_undone() {
 fn another_tokenizer_scales_the_counts() {
     let report = report(&format!("{SESSION} --model claude-opus-4-8"));
     let billed = sonnet(0, 145_000, 195_000, 600);
-    assert_usd(&report["total"], billed * 1.35 * 5.0 / 3.0);
+    assert_usd(&report["total"], billed * 1.48 * 5.0 / 3.0);
     assert_usd(&json!({"usd": report["repriced"]["billed_usd"]}), billed);
 }
 
