@@ -49,10 +49,15 @@ fn main() -> io::Result<()> {
     let folder = tempfile::tempdir()?;
     let commit = generate(&folder.path().join("commit"), 20, 1)?;
     report("20 files, each with a prompt", &commit, 20, 30)?;
-    for (name, one_in) in [("a tenth", 10), ("all", 1)] {
+    for (name, one_in, runs) in [("a tenth", 10, 5), ("all", 1, 1)] {
         let repository = folder.path().join(format!("one-in-{one_in}"));
         generate(&repository, 10_000, one_in)?;
-        report(&format!("10,000 files, {name} with a prompt"), &[repository], 10_000 / one_in, 3)?;
+        report(
+            &format!("10,000 files, {name} with a prompt"),
+            &[repository],
+            10_000 / one_in,
+            runs,
+        )?;
     }
     Ok(())
 }
@@ -93,6 +98,6 @@ fn report(name: &str, paths: &[PathBuf], planted: usize, runs: usize) -> io::Res
         assert_eq!(found, planted, "every planted clock is found once");
     }
     times.sort();
-    println!("{name}: {:.0?} (median of {runs})", times[runs / 2]);
+    println!("{name}: {} ms (median of {runs})", times[runs / 2].as_millis());
     Ok(())
 }

@@ -109,6 +109,7 @@ impl<'a> Page<'a> {
             else {
                 continue;
             };
+            let rest = &rest[..rest.floor_char_boundary(200)];
             let list = rest.strip_prefix('[').and_then(|list| list.split([']', '\n']).next());
             let line = self.line_at(at);
             let is_alone =
