@@ -48,7 +48,7 @@ pub fn mentions_models(text: &str) -> bool {
         | LLM | (?:\b|_|lite)llm | [Oo]llama | [Bb]edrock | lang(?:chain|graph) | [Aa]ssistant | \bAgent[(:\ ]
         | ["']ai["'] | ai-sdk | \bagents?[:\]] | crewai | \brig:: | \bmcp\b | [Mm]ax_?[Tt]okens | input_?[Ss]chema
         | [Ss]ystem_?[Pp]rompt | SYSTEM_PROMPT | completions\.create | messages\.(?:create|stream)
-        | You\ are\ (?:an?|the)\  | \[\s*\{\s*["']?role["']?: | type["']?:\ ?["']function["']"#
+        | role:\ system\n | You\ are\ (?:an?|the)\  | \[\s*\{\s*["']?role["']?: | type["']?:\ ?["']function["']"#
     );
     CUE.is_match(text.as_bytes())
 }

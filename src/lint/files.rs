@@ -39,7 +39,7 @@ pub fn name(path: &Path) -> String {
 }
 
 pub enum Content {
-    /// With `\n` for every line ending.
+    /// With `\n` for every line ending, and plain spaces for no-break ones.
     Text(String),
     Binary,
     TooLarge,
@@ -59,7 +59,12 @@ pub fn read(path: &Path) -> io::Result<Content> {
     }
     let text = String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    Ok(Content::Text(if text.contains('\r') { text.replace("\r\n", "\n") } else { text }))
+    let is_plain = !text.contains('\r') && !text.contains('\u{a0}');
+    Ok(Content::Text(if is_plain {
+        text
+    } else {
+        text.replace("\r\n", "\n").replace('\u{a0}', " ")
+    }))
 }
 
 /// The parts of a path that say something about the file, in lower case.
