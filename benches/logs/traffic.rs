@@ -94,7 +94,7 @@ impl Traffic {
         let text = if self.plan.alike {
             "Start.".to_owned()
         } else {
-            format!("{} {}", self.calls, self.text(self.plan.opening_bytes))
+            self.calls.to_string() + &self.text(self.plan.opening_bytes)
         };
         let mut content = vec![json!({"type": "text", "text": text})];
         if self.plan.image_bytes > 0 {

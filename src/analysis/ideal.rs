@@ -31,9 +31,15 @@ pub fn fill_in(analysis: &mut Analysis) {
                 continue;
             };
             let offered = rules.floor(offer.tokens.min(size));
-            // An estimate that comes close to the recorded read is that read.
-            let ideal =
-                if !offer.firm && offered - offered / 4 <= read { read } else { offered.max(read) };
+            let within_slack = rules
+                .slack(offered.into())
+                .is_some_and(|slack| u64::from(offered) <= step.tokens.read + slack);
+            // An estimate that comes close to the recorded read is that read, and so is one from cut text.
+            let doubtful =
+                !offer.firm && (offered - offered / 4 <= read || analysis.rulers[id].misfit);
+            let as_good =
+                read > 0 && (doubtful || (within_slack && analysis.changes[id].is_empty()));
+            let ideal = if as_good { read } else { offered.max(read) };
             let compacts = analysis.links[id].relation.shape.is_compaction();
             (analysis.steps[id].ideal_read, analysis.steps[id].ideal_cached) = (ideal, ideal);
             let earlier = &mut analysis.steps[offer.from as usize];

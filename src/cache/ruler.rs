@@ -9,8 +9,6 @@ use crate::traffic::Traffic;
 
 /// The provider's own instructions on using tools, which no request shows.
 const TOOL_PROMPT_WEIGHT: u32 = 450;
-/// How many more tokens than its weight a text takes from Claude 4.7 on.
-const NEW_TOKENIZER: f64 = 1.48;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ruler {
@@ -87,8 +85,8 @@ impl Ruler {
         let has_tools = !prompt[Section::Tools].is_empty();
         let hidden =
             if has_tools && spec.tokenizer != Tokenizer::Other { TOOL_PROMPT_WEIGHT } else { 0 };
-        let factor = if spec.tokenizer == Tokenizer::ClaudeNew { NEW_TOKENIZER } else { 1.0 };
-        let estimate = f64::from(weight) * factor + f64::from(hidden);
+
+        let estimate = f64::from(weight) * spec.tokenizer.factor() + f64::from(hidden);
         let Some(usage) = &call.answer.usage else {
             return Self {
                 tokens: estimate.min(1e9) as u32,

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::model::{Extras, Family, Lifetime, Makeup, Priced, Step, Tokenizer, Tokens, Usd};
+use crate::model::{Extras, Family, Lifetime, Makeup, Priced, Step, Tokens, Usd};
 
 /// Tokens for one text, relative to Claude 4.6 and recent GPTs.
 fn density(model: &Priced) -> f64 {
-    if model.spec.tokenizer == Tokenizer::ClaudeNew { 1.48 } else { 1.0 }
+    model.spec.tokenizer.factor()
 }
 
 /// Moves every call to `model`, with the hits and misses that it had. Returns what that assumes.

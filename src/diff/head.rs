@@ -7,6 +7,8 @@ use crate::model::{Api, NodeId, Section, Setting};
 
 /// Heads that have this much in common are one prompt with a varying part.
 const NEARLY_EQUAL: f64 = 0.8;
+/// Shorter text turns up inside other text by chance.
+const SHORTEST_QUOTE: usize = 12;
 
 pub fn changes(pair: Pair) -> Vec<Change> {
     let (old, new) = pair.calls();
@@ -103,6 +105,15 @@ impl Pair<'_> {
     pub fn texts_nearly_equal(self, old: &[NodeId], new: &[NodeId]) -> bool {
         let text = |nodes: &[NodeId]| self.traffic.text(nodes.iter().copied());
         text::likeness(&text(old), &text(new)) >= NEARLY_EQUAL
+    }
+
+    /// Nearly equal, or one inside the other, as when retrieved text is sent once and not stored.
+    pub(super) fn texts_overlap(self, old: &[NodeId], new: &[NodeId]) -> bool {
+        let [old, new] = [old, new].map(|nodes| self.traffic.text(nodes.iter().copied()));
+        let (short, long) =
+            if old.len() < new.len() { (old.trim(), &new) } else { (new.trim(), &old) };
+        (short.len() >= SHORTEST_QUOTE && long.contains(short))
+            || text::likeness(&old, &new) >= NEARLY_EQUAL
     }
 
     fn likeness(self, sections: &[Section]) -> f64 {

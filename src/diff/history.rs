@@ -2,8 +2,9 @@
 
 use super::align::{self, Hunk};
 use super::head::add_new_kinds;
+use super::parting::Parting;
 use super::{Change, Pair, What, block};
-use crate::model::{Block, Kind, NodeId, Prompts, Role, Section};
+use crate::model::{Block, Kind, NodeId, Role, Section};
 
 /// Shedding this many tokens at once is a compaction even with no summary.
 const LARGE_PRUNE: u32 = 10_000;
@@ -54,17 +55,6 @@ impl Shape {
     }
 }
 
-/// Both histories from where they part, lined up.
-struct Parting<'a> {
-    prompts: &'a Prompts,
-    common: NodeId,
-    old: Vec<NodeId>,
-    new: Vec<NodeId>,
-    hunks: Vec<Hunk>,
-    /// Where the new call's own turns start in `new`, if anything old follows the parting.
-    fresh: Option<usize>,
-}
-
 /// `previous` is what the old call did to its own parent.
 pub fn relate(pair: Pair, previous: Shape) -> Relation {
     let (prompts, (old, new)) = (pair.prompts(), pair.ends(Section::History));
@@ -97,10 +87,11 @@ pub fn relate(pair: Pair, previous: Shape) -> Relation {
     relation.shared_replies +=
         survivors.iter().filter(|&&at| prompts.block(parting.new[at]).by_assistant()).count()
             as u32;
-    relation.advances = parting.new[parting.fresh.unwrap_or(0)..]
-        .iter()
-        .any(|&node| prompts.block(node).by_assistant());
     relation.shape = parting.shape(pair, previous);
+    // After a fork, a reply is no answer to the old call.
+    let own_turns = &parting.new[parting.fresh.unwrap_or(0)..];
+    relation.advances = relation.shape != Shape::Forks
+        && own_turns.iter().any(|&node| prompts.block(node).by_assistant());
     if matches!(relation.shape, Shape::Edits | Shape::Truncates) {
         relation.reusable = parting.kept_weight();
     }
@@ -125,58 +116,6 @@ fn thinking_dropped_by_server(pair: Pair, old: NodeId, new: NodeId) -> Option<No
 }
 
 impl<'a> Parting<'a> {
-    fn new(pair: Pair<'a>) -> Self {
-        let (prompts, (old_end, new_end)) = (pair.prompts(), pair.ends(Section::History));
-        let (old, new) = pair.rests(Section::History);
-        let block = |at: usize| prompts.block(new[at]);
-        let reply = prompts.blocks(&pair.calls().0.reply);
-        let repeats = |at: &usize| {
-            block(*at).by_assistant()
-                && reply.iter().any(|said| said.identity == block(*at).identity)
-        };
-        let last_reply = (0..new.len()).rfind(|&at| block(at).by_assistant());
-        let turn_start = |at: usize| {
-            (0..at).rfind(|&before| !block(before).by_assistant()).map_or(0, |before| before + 1)
-        };
-        let echo = (0..new.len()).rfind(repeats).map(turn_start);
-        // A block that recurs in the newest turn, such as a reminder, is no sign that the old turns survive.
-        let compared = echo.or(last_reply.map(|at| at + 1)).unwrap_or(0);
-        let hunks = align::hunks(prompts, &old, &new[..compared]);
-        let after_survivors = align::survivors(&hunks, compared).next().map(|last| {
-            match block(last).by_assistant() {
-                // The old call's last turn came after this reply, and has been changed.
-                true if hunks
-                    .last()
-                    .is_some_and(|hunk| hunk.new.start > last && !hunk.old.is_empty()) =>
-                {
-                    (last + 1..compared)
-                        .find(|&at| block(at).by_assistant() && !block(at - 1).by_assistant())
-                        .unwrap_or(compared)
-                }
-                _ => last + 1,
-            }
-        });
-        let same_turn_edited = || {
-            let turn = &new[..turn_start(last_reply?)];
-            let by_user =
-                |nodes: &[NodeId]| nodes.iter().all(|&node| !prompts.block(node).by_assistant());
-            let same_call = turn.first().is_some_and(|&first| {
-                prompts.block(first).kind == Kind::ToolResult
-                    && prompts.block(first).identity == prompts.block(old[0]).identity
-            });
-            let possible = reply.is_empty() && by_user(&old) && by_user(turn);
-            (possible && (same_call || turn.is_empty() || pair.texts_nearly_equal(&old, turn)))
-                .then_some(turn.len())
-        };
-        let fresh = echo.or(after_survivors).or_else(same_turn_edited);
-        let hunks = if fresh == Some(compared) {
-            hunks
-        } else {
-            align::hunks(prompts, &old, &new[..fresh.unwrap_or(0)])
-        };
-        Self { prompts, common: prompts.common(old_end, new_end), old, new, hunks, fresh }
-    }
-
     fn blocks(&self, nodes: &'a [NodeId]) -> impl Iterator<Item = &'a Block> + Clone {
         nodes.iter().map(|&node| self.prompts.block(node))
     }

@@ -5,6 +5,7 @@ mod block;
 mod excerpt;
 mod head;
 pub mod history;
+mod parting;
 mod sharing;
 mod text;
 mod volatile;

@@ -125,8 +125,8 @@ pub struct Node {
 pub struct Prompts {
     nodes: Vec<Node>,
     blocks: Vec<Block>,
-    /// The first block of each element, in rising order, and its JSON. Replies have none.
-    sources: Vec<(BlockId, Option<Span>)>,
+    /// The blocks of each element, in rising order, and its JSON. Replies have none.
+    sources: Vec<(Range<BlockId>, Span)>,
     elements: FxHashMap<u64, BlockId>,
     /// By a hash of parent, block, place and mark. A node's first child needs no entry.
     later_children: FxHashMap<u64, NodeId>,
@@ -180,9 +180,9 @@ impl Prompts {
     /// The JSON of the element that holds a node's block, and which of its blocks that is.
     pub fn source(&self, node: NodeId) -> Option<(Span, usize)> {
         let block = self[node].block;
-        let (first, span) =
-            self.sources[self.sources.partition_point(|(first, _)| *first <= block) - 1];
-        Some((span?, (block - first) as usize))
+        let (blocks, span) =
+            self.sources.get(self.sources.partition_point(|(blocks, _)| blocks.end <= block))?;
+        Some((*span, block.checked_sub(blocks.start)? as usize))
     }
 
     /// From `node` back to the start of its section.
@@ -233,14 +233,10 @@ impl Prompts {
     }
 
     pub fn add_blocks(&mut self, blocks: &[Block], span: Option<Span>) -> Range<BlockId> {
-        let first = self.blocks.len() as BlockId;
-        if !blocks.is_empty()
-            && (span.is_some() || self.sources.last().is_none_or(|(_, last)| last.is_some()))
-        {
-            self.sources.push((first, span));
-        }
+        let ids = self.blocks.len() as BlockId..(self.blocks.len() + blocks.len()) as BlockId;
         self.blocks.extend_from_slice(blocks);
-        first..self.blocks.len() as BlockId
+        self.sources.extend(span.map(|span| (ids.clone(), span)));
+        ids
     }
 
     /// Appends an element. In a `whole` prompt, system messages that open the history belong to the head.

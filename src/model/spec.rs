@@ -39,6 +39,12 @@ impl CacheRules {
         Some(tokens - tokens % step).filter(|&tokens| tokens >= self.minimum).unwrap_or(0)
     }
 
+    /// How far short of this many tokens an automatic cache's read may fall in the normal course.
+    pub fn slack(&self, tokens: u64) -> Option<u64> {
+        let Family::Automatic { step } = self.family else { return None };
+        Some((tokens / 8).max(u64::from(step) * 2).max(512))
+    }
+
     /// Whether the provider may lose an entry for no reason that a request shows.
     pub fn is_best_effort(&self) -> bool {
         !matches!(self.family, Family::Breakpoints | Family::ImplicitBreakpoints)
@@ -53,6 +59,13 @@ pub enum Tokenizer {
     /// From Claude 4.7.
     ClaudeNew,
     Other,
+}
+
+impl Tokenizer {
+    /// Tokens for each unit of [`super::weigh`].
+    pub fn factor(self) -> f64 {
+        if self == Self::ClaudeNew { 1.48 } else { 1.0 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -31,7 +31,7 @@ pub fn split<'j>(section: Section, element: &'j Json<'j>) -> Split<'j> {
         Section::System => split.message(element, Role::System),
         Section::History => split.item(element),
     }
-    split.traits.attribution = element["text"].str().starts_with("x-anthropic-billing-header:");
+    split.traits.attribution = is_attribution(element);
     split
 }
 
@@ -53,6 +53,10 @@ pub fn lifetime(marker: &Json) -> Option<Lifetime> {
     marker.exists().then(|| {
         if matches!(marker["ttl"].str(), "1h" | "12h") { Lifetime::Long } else { Lifetime::Short }
     })
+}
+
+fn is_attribution(block: &Json) -> bool {
+    block["text"].str().starts_with("x-anthropic-billing-header:")
 }
 
 fn own_mark(value: &Json) -> Option<Lifetime> {
@@ -141,7 +145,9 @@ impl<'j> Split<'j> {
         let mark = own_mark(value).or_else(|| inner.find_map(own_mark));
         let empty =
             value.text() == Some("") || (kind == Kind::Text && value["text"].text() == Some(""));
-        let unseen = empty || value["defer_loading"].is_true();
+        // A gateway may turn `system` into a message, and hand its first block on as it was.
+        let attribution = role == Role::System && index == Some(0) && is_attribution(value);
+        let unseen = empty || attribution || value["defer_loading"].is_true();
         self.traits.forbidden_mark |= mark.is_some() && (unseen || kind == Kind::Thinking);
         if !unseen {
             self.pieces.push(Piece { field, index, value, role, kind, mark });

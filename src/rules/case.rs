@@ -145,12 +145,8 @@ impl<'a> Case<'a> {
     /// Whether the loss is more than rounding, estimates or a server's own trimming account for.
     pub fn is_real_miss(self) -> bool {
         let ideal = u64::from(self.step().ideal_read);
-        let least = match self.cache().family {
-            Family::Automatic { step } => (ideal / 8).max(u64::from(step) * 2).max(512),
-            _ if self.is_fully_logged() => 64,
-            _ => (ideal / 20).max(2000),
-        };
-        self.lost_tokens() > least
+        let otherwise = if self.is_fully_logged() { 64 } else { (ideal / 20).max(2000) };
+        self.lost_tokens() > self.cache().slack(ideal).unwrap_or(otherwise)
     }
 
     /// Whether a loss that the requests predict shows in usage too.
@@ -176,13 +172,13 @@ impl<'a> Case<'a> {
     }
 
     /// How far a read may fall short of the forecast and still agree with it.
-    pub fn tolerance(self) -> u64 {
+    fn tolerance(self) -> u64 {
         let expected = u64::from(self.forecast().read.unwrap_or(0));
-        match self.cache().family {
-            Family::Automatic { step } => (expected / 8).max(u64::from(step) * 2).max(512),
-            _ if self.forecast().exact => 16,
-            _ => expected / 5,
-        }
+        self.cache().slack(expected).unwrap_or(if self.forecast().exact {
+            16
+        } else {
+            expected / 5
+        })
     }
 
     /// Whether the forecast matched usage. A read above it comes from traffic outside the log.
