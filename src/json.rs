@@ -63,8 +63,9 @@ fn first_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, usize), Ma
 /// A short string with no escapes, as keys and ids are, which needs no parser to be set up.
 pub fn short_text(bytes: &[u8]) -> Option<&str> {
     let text = bytes.strip_prefix(b"\"")?;
-    let end = text.iter().take(64).position(|&byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
-    str::from_utf8(&text[..end]).ok().filter(|_| text[end] == b'"')
+    let end = memchr::memchr2(b'"', b'\\', &text[..text.len().min(64)])?;
+    let least = text[..end].iter().fold(u8::MAX, |least, &byte| least.min(byte));
+    str::from_utf8(&text[..end]).ok().filter(|_| text[end] == b'"' && least >= b' ')
 }
 
 /// Keys mostly differ in their first byte, which is quicker to see than to call `memcmp`.

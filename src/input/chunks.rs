@@ -1,5 +1,6 @@
 //! Cuts a file into chunks of whole records, which threads can decode apart.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
@@ -18,6 +19,26 @@ pub struct Chunk {
     /// Where the chunk starts in its file, if the same bytes can be read there again.
     pub offset: Option<u64>,
     pub is_last: bool,
+}
+
+thread_local! {
+    /// Buffers to use again, since the system would have to clear the pages of new ones.
+    static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+
+fn buffer() -> Vec<u8> {
+    SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(|| Vec::with_capacity(2 * CHUNK_BYTES))
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.bytes.clear();
+        SPARE.with_borrow_mut(|spare| {
+            if spare.len() < 2 && (CHUNK_BYTES..=8 * CHUNK_BYTES).contains(&self.bytes.capacity()) {
+                spare.push(std::mem::take(&mut self.bytes));
+            }
+        });
+    }
 }
 
 pub struct Chunks<'p> {
@@ -49,8 +70,7 @@ impl<'p> Chunks<'p> {
         let (start, stored) = (unpacker.start.clone(), Some(unpacker.stored.clone()));
         let text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacker);
-        let bytes = Vec::with_capacity(source.bytes.min(CHUNK_BYTES as u64) as usize + 1);
-        let ahead = Chunk { bytes, ..Chunk::default() };
+        let ahead = Chunk { bytes: buffer(), offset: None, is_last: false };
         let mut chunks = Self {
             reader: Box::new(text),
             ahead,
@@ -91,7 +111,7 @@ impl<'p> Chunks<'p> {
         while !self.ahead.is_last {
             self.advance(0)?;
         }
-        Ok(self.ahead.bytes)
+        Ok(std::mem::take(&mut self.ahead.bytes))
     }
 
     fn read_on(&mut self, count: usize) -> io::Result<()> {
@@ -125,7 +145,7 @@ impl<'p> Chunks<'p> {
             if let Some(end) =
                 line_starts.find(|&at| bytes.get(at).copied().is_some_and(starts_record))
             {
-                let mut carried = Vec::with_capacity(bytes.len() - end + CHUNK_BYTES + 1);
+                let mut carried = buffer();
                 carried.extend(bytes.drain(end..));
                 let rest = Chunk {
                     bytes: carried,

@@ -92,7 +92,7 @@ impl<'a> Visitor<'a> for AnyValue {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Json<'a>, A::Error> {
-        let mut fields = Vec::with_capacity(4);
+        let mut fields = Vec::with_capacity(8);
         while let Some(Key(key)) = map.next_key()? {
             if (self.unwanted)(&key) {
                 map.next_value::<IgnoredAny>()?;

@@ -38,14 +38,16 @@ impl Scanner<'_> {
         let bytes = &self.chunk.bytes[..];
         let mut found = Found::new(self.decoder, bytes);
         let (mut at, mut passed_over, mut skimmer) = (0, 0, Skimmer::default());
+        let mut lines = LineCounter { bytes, at: 0, lines: 0 };
         let used = loop {
             let start = next_object(bytes, at);
             passed_over += lines_of_words(&bytes[at..start.unwrap_or(bytes.len())]);
             let Some(start) = start else { break bytes.len() };
             let known = found.entries.len();
             found.at = start;
-            let parsed = skimmer.skim(&bytes[start..]).map_or_else(|| self.decode(start), Ok);
-            at = match parsed {
+            let skimmed = skimmer.skim(&bytes[start..]);
+            let one_line = skimmed.is_some();
+            at = match skimmed.map_or_else(|| self.decode(start), Ok) {
                 Ok((record, len)) => {
                     if let Err(damage) = formats::read(&record, &mut found) {
                         found.add(Entry::Damaged(damage));
@@ -63,13 +65,15 @@ impl Scanner<'_> {
                     None => break at.max(start.saturating_sub(PREFIX_BYTES)),
                 },
             };
+            for (place, _) in &mut found.entries[known..] {
+                *place = lines.up_to(*place);
+            }
+            if one_line {
+                lines.up_to(start);
+                lines.at = at;
+            }
         };
-        let (mut entries, mut counted, mut lines) = (found.entries, 0, 0);
-        for (place, _) in &mut entries {
-            lines += line_ends(&bytes[counted..counted.max(*place)]);
-            counted = counted.max(std::mem::replace(place, lines));
-        }
-        Batch { entries, lines: lines + line_ends(&bytes[counted..used]), passed_over, used }
+        Batch { entries: found.entries, lines: lines.up_to(used), passed_over, used }
     }
 
     /// Whether the chunk opens a list of records, which has no line starts to be cut at.
@@ -112,8 +116,20 @@ fn counts(entry: &Entry) -> bool {
     }
 }
 
-fn line_ends(bytes: &[u8]) -> usize {
-    memchr_iter(b'\n', bytes).count()
+struct LineCounter<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    lines: usize,
+}
+
+impl LineCounter<'_> {
+    /// The line ends before an offset. It never goes back.
+    fn up_to(&mut self, offset: usize) -> usize {
+        let end = offset.max(self.at);
+        self.lines += memchr_iter(b'\n', &self.bytes[self.at..end]).count();
+        self.at = end;
+        self.lines
+    }
 }
 
 /// The whole lines between two records that are more than punctuation.

@@ -44,7 +44,7 @@ pub fn kind(start: &[u8]) -> Kind {
     match head {
         [b'{', b'"', ..] => Kind::Json,
         _ if head.starts_with(b"SQLite format 3") && holds("record_blobs") => Kind::Foreign(
-            "this is claude-tap's database; export a session with `claude-tap export SESSION -o trace.ctap.json`",
+            "this is claude-tap's database; export a session with `claude-tap export --session-id ID --format json -o log.json`",
         ),
         _ if head.starts_with(b"SQLite format 3") => Kind::Binary(
             "this is a SQLite database; export its calls with `sqlite3 -json FILE 'SELECT * FROM TABLE' > log.json`",

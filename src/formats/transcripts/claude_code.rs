@@ -28,21 +28,20 @@ pub const OPENING: &[u8] = b"{\"parentUuid\":";
 /// A system line, whose kind matters, is never longer than this.
 const SYSTEM_LINE_BYTES: usize = 4096;
 
-struct Keys {
-    usage: Finder<'static>,
-    subtype: Finder<'static>,
-    id: Finder<'static>,
-    message: Finder<'static>,
-    uuid: Finder<'static>,
-    timestamp: Finder<'static>,
-}
+/// How far from the start of a line its role stands at most, and from its `uuid` the keys that follow.
+const HEAD_BYTES: usize = 512;
+const NEAR_BYTES: usize = 128;
 
-static KEYS: LazyLock<Keys> = LazyLock::new(|| {
-    let [usage, subtype, id, message, uuid, timestamp] =
-        ["\"usage\":", "\"subtype\":", "\"id\":", "\"message\":", "\"uuid\":", "\"timestamp\":"]
-            .map(Finder::new);
-    Keys { usage, subtype, id, message, uuid, timestamp }
-});
+type Key = LazyLock<Finder<'static>>;
+
+static ID: Key = Key::new(|| Finder::new("\"id\":"));
+static MESSAGE: Key = Key::new(|| Finder::new("\"message\":"));
+static RESULT: Key = Key::new(|| Finder::new("\"toolUseResult\":"));
+static SUBTYPE: Key = Key::new(|| Finder::new("\"subtype\":"));
+static TIMESTAMP: Key = Key::new(|| Finder::new("\"timestamp\":"));
+static USAGE: Key = Key::new(|| Finder::new("\"usage\":"));
+static USER: Key = Key::new(|| Finder::new("\"type\":\"user\",\"message\":"));
+static UUID: Key = Key::new(|| Finder::new("\"uuid\":"));
 
 #[derive(Default)]
 pub struct Skimmer<'a> {
@@ -71,24 +70,28 @@ impl<'a> Skimmer<'a> {
         last_reply: Option<(&'a str, &'a [u8])>,
     ) -> Option<Json<'a>> {
         let parent = leading_text(&line[OPENING.len()..])?;
-        let (front, back) = line.split_at(KEYS.uuid.find(line)?);
-        let back = &back[KEYS.uuid.needle().len()..];
-        // A second `uuid` belongs to some inner object, and only parsing tells which is which.
-        let own = leading_text(back).filter(|_| KEYS.uuid.find(back).is_none())?;
+        let (front, back) = line.split_at(UUID.find(line)?);
+        let back = &back[UUID.needle().len()..];
+        let near = &back[..back.len().min(NEAR_BYTES)];
+        let is_result = RESULT.find(near).is_some()
+            && USER.find(&front[..front.len().min(HEAD_BYTES)]).is_some();
+        // Another `uuid` belongs to some inner object, and only parsing tells which is which.
+        let own = leading_text(back).filter(|_| is_result || UUID.find(back).is_none())?;
         let last_reply = last_reply.filter(|_| parent == self.tip);
         self.tip = own;
-        self.reply = match after(&KEYS.usage, front) {
-            Some(usage) => Some((leading_text(after(&KEYS.id, front)?)?, usage)),
-            None if line.len() < SYSTEM_LINE_BYTES && KEYS.subtype.find(line).is_some() => {
+        self.reply = match (!is_result).then(|| after(&USAGE, front)).flatten() {
+            None if is_result => last_reply,
+            Some(usage) => Some((leading_text(after(&ID, front)?)?, usage)),
+            None if line.len() < SYSTEM_LINE_BYTES && SUBTYPE.find(line).is_some() => {
                 return None;
             }
             // Keys in another order may put the message behind the `uuid`.
-            None if KEYS.message.find(front).is_none() && KEYS.usage.find(back).is_some() => {
+            None if MESSAGE.find(front).is_none() && USAGE.find(back).is_some() => {
                 return None;
             }
             None => last_reply,
         };
-        let time = leading_text(after(&KEYS.timestamp, &back[..back.len().min(96)])?)?;
+        let time = leading_text(after(&TIMESTAMP, near)?)?;
         let fields = [("parentUuid", parent), ("uuid", own), ("timestamp", time)];
         (self.reply == last_reply)
             .then(|| Json::object(fields.map(|(key, text)| (key, text.into()))))
