@@ -9,7 +9,7 @@ use crate::json::Json;
 use crate::model::Time;
 use crate::providers::{Exchange, is_request};
 
-const BUNDLE_KEY: &str = "__claude_tap_compact_trace__";
+pub const BUNDLE_KEY: &str = "__claude_tap_compact_trace__";
 
 pub(super) static BUNDLE: Format =
     Format { recognises: |record| record.has(BUNDLE_KEY), read: read_bundle };
@@ -23,11 +23,6 @@ pub(super) static FORMAT: Format = Format {
     },
     read,
 };
-
-/// A bundle's records need the blobs that follow them, so it cannot be read piece by piece.
-pub fn is_bundle(json: &[u8]) -> bool {
-    memchr::memmem::find(&json[..json.len().min(64)], BUNDLE_KEY.as_bytes()).is_some()
-}
 
 fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     let (request, response) = (&record["request"], &record["response"]);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::logged::{self, Beside};
-use super::{Damage, Format, Found};
+use super::{Damage, Format, Found, event_stream};
 use crate::json::Json;
 use crate::providers::{Exchange, is_request};
 
@@ -55,6 +55,7 @@ pub fn read_http<'j>(
     let to_model = MODEL_PATHS.iter().any(|path| exchange.url.contains(path));
     let call = || {
         let [request, response] = bodies()?;
+        let response = event_stream::events(&response).map_or(response, Cow::Owned);
         let (request, response) =
             (found.decoder.unquote(&request)?, found.decoder.unquote(&response)?);
         let draft = logged::call(

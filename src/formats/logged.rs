@@ -56,8 +56,17 @@ pub fn call(exchange: Exchange, beside: Beside) -> Result<Option<Draft>, Damage>
     if route.billing.provider == Provider::Bedrock && route.requested_model.contains('.') {
         route.model.clone_from(&route.requested_model);
     }
+    draft.labels.add("session", claude_code_session(exchange.request));
     draft.parts = draft.parts.filter(|_| has_request);
     Ok(Some(draft))
+}
+
+/// Claude Code puts its session into the user's id: at its end, or as a field of JSON.
+fn claude_code_session<'j>(request: &'j Json<'j>) -> Option<&'j str> {
+    let user = request["metadata"]["user_id"].text()?;
+    let (_, session) =
+        user.split_once("\"session_id\":\"").or_else(|| user.split_once("_session_"))?;
+    session.split('"').next()
 }
 
 fn empty_request() -> Json<'static> {

@@ -4,6 +4,7 @@ mod batch;
 mod bedrock;
 mod cassette;
 mod claude_tap;
+mod event_stream;
 pub mod files;
 mod found;
 mod har;
@@ -18,12 +19,12 @@ pub mod transcripts;
 mod wrapper;
 
 pub use bedrock::{BodyFile, body_file};
-pub use claude_tap::is_bundle;
+
 pub use found::{Entry, Found, Tie};
 pub use logged::time_of;
 
 use crate::input::TooLarge;
-use crate::json::{Json, Malformed};
+use crate::json::{Json, Malformed, short_text};
 use crate::providers::BadCount;
 use transcripts::{claude_code, codex, gemini_cli, pi};
 
@@ -65,6 +66,12 @@ static FORMATS: [&Format; 15] = [
     &batch::FORMAT,
     &plain::FORMAT,
 ];
+
+/// Whether JSON opens a document whose records need the rest of it: a bundle's blobs, a trace's labels.
+pub fn is_indivisible(json: &[u8]) -> bool {
+    let first_key = json.get(1..).and_then(|rest| short_text(rest.trim_ascii_start()));
+    matches!(first_key, Some(claude_tap::BUNDLE_KEY | "trace"))
+}
 
 /// Adds what a record holds to `found`; nothing if it is about something else.
 pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {

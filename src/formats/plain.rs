@@ -194,8 +194,8 @@ fn has_usage(body: &Json) -> bool {
 
 fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Damage> {
     const NAMES: [&str; 13] = [
-        "raw_response",
         "response",
+        "raw_response",
         "response_body",
         "responseBody",
         "resp",
@@ -208,7 +208,9 @@ fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Dam
         "events",
         "reply",
     ];
-    let mut value = record.one_of(&NAMES);
+    // Of a response that is logged in two forms, the one with usage is wanted.
+    let counted = NAMES.iter().map(|name| &record[*name]).find(|value| value["usage"].exists());
+    let mut value = counted.unwrap_or_else(|| record.one_of(&NAMES));
     if !value.exists() && record["output"].str().starts_with("{\"id\"") {
         value = &record["output"];
     }

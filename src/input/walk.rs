@@ -31,8 +31,11 @@ pub fn walk(paths: &[PathBuf]) -> (Vec<Source>, Vec<Problem>) {
             Err(error) => problems.push(Problem::new(&path.to_string_lossy(), None, error)),
         }
     }
-    let mut seen = FxHashSet::default();
-    sources.retain(|source| seen.insert(source.path.clone()));
+    if paths.len() > 1 {
+        let mut seen = FxHashSet::default();
+        let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        sources.retain(|source| seen.insert(source.path.as_ref().map(absolute)));
+    }
     (sources, problems)
 }
 

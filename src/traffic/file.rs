@@ -23,10 +23,16 @@ pub fn read(
 ) -> Contents {
     let body = source.path.as_deref().and_then(formats::body_file);
     let mut log = Log::new(index, source, collector);
+    let quotes = source.path.as_deref().is_some_and(files::only_quotes);
+    if !source.named && (quotes || matches!(body, Some(BodyFile::Response))) {
+        progress(source.bytes);
+        return log.finish(false);
+    }
+    let mut opens_call = false;
     let reader = Reader { file: index, decoder };
     let read = Chunks::open(source, progress).and_then(|chunks| {
+        opens_call = files::opens_call(&chunks.ahead().bytes);
         match files::kind(&chunks.ahead().bytes) {
-            _ if matches!(body, Some(BodyFile::Response)) && !source.named => {}
             Kind::Json if chunks.ahead().is_last => {
                 log.take(reader.scanner(chunks.ahead(), false).scan())
             }
@@ -48,7 +54,7 @@ pub fn read(
     if let Err(error) = read {
         log.fail(&error);
     }
-    let mut contents = log.finish();
+    let mut contents = log.finish(opens_call);
     if let (Some(BodyFile::Request(tie)), [(_, own)]) = (body, &mut contents.ties[..]) {
         *own = tie;
     }

@@ -100,7 +100,8 @@ impl<'a> Log<'a> {
         self.contents.problems.push(problem);
     }
 
-    pub fn finish(self) -> Contents {
+    /// In a folder, a file with no call is passed over, unless it `opens_call` and is damaged.
+    pub fn finish(self, opens_call: bool) -> Contents {
         let (mut contents, name) = (self.contents, &self.source.name);
         let is_transcript = !self.transcript.is_empty();
         extend(&mut contents.calls, self.transcript.finish());
@@ -111,6 +112,7 @@ impl<'a> Log<'a> {
         }
         if contents.calls.is_empty() && !self.refused {
             match (self.source.named, is_transcript) {
+                (false, false) if opens_call && !contents.problems.is_empty() => {}
                 (false, false) => {
                     return Contents {
                         passed_over: PassedOver { files: 1, ..PassedOver::default() },

@@ -96,7 +96,7 @@ impl Scanner<'_> {
         let next = next_record(&self.chunk.bytes, start);
         // Fields of a line that was cut off are not to be taken for records.
         let is_document = cut_short || next.is_none() || broken.reason != Malformed::Unfinished;
-        match broken.open_list.filter(|_| is_document && !formats::is_bundle(rest)) {
+        match broken.open_list.filter(|_| is_document && !formats::is_indivisible(rest)) {
             _ if cut_short && rest.len() < DOCUMENT_BYTES => return None,
             Some(list) if next_object(rest, list).is_some() => return Some(start + list),
             _ if cut_short || (self.open_ended && next.is_none()) => return None,

@@ -3,6 +3,8 @@
 mod table;
 mod yaml;
 
+use std::path::Path;
+
 use memchr::memmem;
 
 /// A fault in a file that was being turned into JSON.
@@ -35,6 +37,23 @@ impl Translation {
         self.json.extend(std::iter::repeat_n('\n', missing));
         self.line_ends += missing;
     }
+}
+
+/// Whether a file found in a folder is code, prose or an agent's saved tool output. These may
+/// quote a request, but record no call.
+pub fn only_quotes(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 19] = [
+        "md", "mdx", "rst", "html", "ipynb", "py", "js", "mjs", "jsx", "ts", "tsx", "rs", "go",
+        "rb", "java", "cs", "php", "sh", "http",
+    ];
+    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own == *known))
+        || path.parent().is_some_and(|folder| folder.ends_with("tool-results"))
+}
+
+/// Whether a file opens as the record of a call does, so that its damage is worth telling of.
+pub fn opens_call(start: &[u8]) -> bool {
+    let holds = |key: &str| memmem::find(start, key.as_bytes()).is_some();
+    start.starts_with(b"{") && holds("\"model\"") && (holds("\"messages\"") || holds("\"input\""))
 }
 
 pub fn kind(start: &[u8]) -> Kind {

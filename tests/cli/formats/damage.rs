@@ -72,12 +72,23 @@ fn a_format_that_is_not_read_gets_its_export_command() {
 fn other_files_in_a_folder_are_passed_over() {
     let files: [(&str, &[u8]); 4] = [
         ("log", PLAIN.as_bytes()),
-        ("notes.md", b"Send {\"model\": ...}\n"),
+        (
+            "notes.md",
+            br#"Send {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi"}]}"#,
+        ),
         ("package.json", b"{\"name\":\"shop\"}"),
         ("logo.png", b"\x89PNG\0\xff{\""),
     ];
     let reading = read_files(&files, &["."]);
     assert_eq!((reading.status, reading.rows.len(), &*reading.complaints), (0, 2, ""));
+}
+
+#[test]
+fn a_damaged_call_in_a_folder_is_not_passed_over() {
+    let cut = format!("{}\n", &PLAIN[..400]);
+    let reading = read_files(&[("1.json", PLAIN.as_bytes()), ("2.json", cut.as_bytes())], &["."]);
+    assert_eq!((reading.status, reading.rows.len()), (2, 2));
+    assert!(reading.complaints.contains("2.json:1: "), "{}", reading.complaints);
 }
 
 #[test]

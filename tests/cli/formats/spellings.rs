@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -53,6 +55,9 @@ fn layouts() {
 
 #[test]
 fn other_names_and_wrappers() {
+    same(reshaped(|_, t, q, r| {
+        [json!({"ts": t, "req": q, "response": "Words.", "raw_response": r})]
+    }));
     same(reshaped(|_, t, q, r| [json!({"ts": t, "req": q, "res": r})]));
     same(reshaped(|_, t, q, r| [json!({"ts": t, "sent": q, "received": r})]));
     same(reshaped(|_, t, q, r| [json!({"ts": t, "input": q, "output": r})]));
@@ -92,6 +97,20 @@ fn a_prompt_held_in_strings() {
             row[column] = q[column].to_string().into();
         }
         [row]
+    }));
+}
+
+#[test]
+fn amazons_event_stream() {
+    same(reshaped(|_, t, q, r| {
+        let event = json!({"type": "message_start", "message": r});
+        let frame = format!(
+            "\0\0\x01:message-type\x07\0\x05event{}crc",
+            json!({"bytes": STANDARD.encode(event.to_string())})
+        );
+        let request = json!({"url": "/model/m/invoke-with-response-stream", "postData": {"text": q.to_string()}});
+        let content = json!({"encoding": "base64", "text": STANDARD.encode(frame)});
+        [json!({"startedDateTime": t, "request": request, "response": {"content": content}})]
     }));
 }
 
