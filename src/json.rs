@@ -35,6 +35,8 @@ pub enum Malformed {
     Unfinished,
     #[error("the JSON is nested deeper than the limit of 128 levels")]
     TooDeep,
+    #[error("a prompt has more than the limit of 200,000 messages or tools")]
+    TooMany,
     #[error("invalid JSON: {0}")]
     Syntax(String),
 }

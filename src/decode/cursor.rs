@@ -12,6 +12,9 @@ const OUTER_LEVELS: u32 = 5;
 /// Nor a record in more lists than this.
 const OUTER_LISTS: u32 = 3;
 
+/// Twice the messages that Anthropic takes in one request.
+const MOST_ELEMENTS: usize = 200_000;
+
 /// The names under which a document holds its records.
 pub const RECORD_LISTS: [&str; 14] = [
     "entries",
@@ -131,6 +134,9 @@ impl<'d, 'a> Cursor<'d, 'a> {
         let (start, spelling) = (self.at, u64::from(self.in_string) << 8);
         let mut part = Part { elements: Vec::new(), listed: self.peek()? == b'[' };
         let mut next = |cursor: &mut Self| {
+            if part.elements.len() == MOST_ELEMENTS {
+                return Err(Malformed::TooMany);
+            }
             let previous = part.elements.last().map_or(0, |element| element.span.hash);
             part.elements.push(cursor.element(section, mix(section as u64 + spelling, previous))?);
             Ok(())

@@ -34,13 +34,15 @@ pub fn read(
         opens_call = files::opens_call(&chunks.ahead().bytes);
         match files::kind(&chunks.ahead().bytes) {
             Kind::Json if chunks.ahead().is_last => {
-                log.take(reader.scanner(chunks.ahead(), false).scan())
+                log.take(reader.scanner(chunks.ahead(), false).scan())?
             }
             Kind::Json if reader.scanner(chunks.ahead(), true).opens_list() => {
                 reader.in_turn(chunks, &mut log)?
             }
-            Kind::Json => reader.in_parallel(chunks, &mut log),
-            Kind::Translated(translate) => reader.translated(translate, &chunks.whole()?, &mut log),
+            Kind::Json => reader.in_parallel(chunks, &mut log)?,
+            Kind::Translated(translate) => {
+                reader.translated(translate, &chunks.whole()?, &mut log)?
+            }
             Kind::Foreign(advice) | Kind::Binary(advice) if source.named => {
                 log.refuse(Problem::new(&source.name, None, advice))
             }
@@ -72,20 +74,18 @@ impl Reader<'_> {
     }
 
     /// Batches that are decoded early wait for their turn.
-    fn in_parallel(&self, chunks: Chunks, log: &mut Log) {
+    fn in_parallel(&self, chunks: Chunks, log: &mut Log) -> io::Result<()> {
         let queue = Mutex::new((log, BTreeMap::new(), 0));
-        chunks.enumerate().par_bridge().for_each(|(number, chunk)| {
+        chunks.enumerate().par_bridge().try_for_each(|(number, chunk)| {
             let batch = chunk.map(|chunk| self.scanner(&chunk, false).scan());
             let (log, early, next) = &mut *lock(&queue);
             early.insert(number, batch);
             while let Some(batch) = early.remove(next) {
+                log.take(batch?)?;
                 *next += 1;
-                match batch {
-                    Ok(batch) => log.take(batch),
-                    Err(error) => log.fail(&error),
-                }
             }
-        });
+            Ok(())
+        })
     }
 
     /// In a list, only decoding an item shows where the next one starts.
@@ -94,7 +94,7 @@ impl Reader<'_> {
             let chunk = chunks.ahead();
             let batch = self.scanner(chunk, !chunk.is_last).scan();
             let used = batch.used;
-            log.take(batch);
+            log.take(batch)?;
             if chunk.is_last {
                 return Ok(());
             }
@@ -102,7 +102,7 @@ impl Reader<'_> {
         }
     }
 
-    fn translated(&self, translate: Translate, bytes: &[u8], log: &mut Log) {
+    fn translated(&self, translate: Translate, bytes: &[u8], log: &mut Log) -> io::Result<()> {
         let mut translation = Translation::default();
         let fault = translate(bytes, &mut translation).err();
         let chunk = Chunk { bytes: translation.json.into_bytes(), offset: None, is_last: true };
@@ -112,6 +112,6 @@ impl Reader<'_> {
             batch.entries.retain(|(_, entry)| matches!(entry, Entry::Call(..)));
             log.refuse(Problem::new(&log.source.name, Some(fault.line), fault.message));
         }
-        log.take(batch);
+        log.take(batch)
     }
 }

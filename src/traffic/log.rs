@@ -19,6 +19,9 @@ const NO_CALL: &str = "no model call found; expected JSON such as \
 /// More complaints about one file would only bury the rest.
 const DAMAGE_SHOWN: u64 = 10;
 
+/// Any archive may hold this many calls.
+const ARCHIVED_CALLS: u64 = 100_000;
+
 /// What one file held.
 #[derive(Default)]
 pub struct Contents {
@@ -57,7 +60,8 @@ impl<'a> Log<'a> {
         }
     }
 
-    pub fn take(&mut self, batch: Batch) {
+    /// An error ends the reading.
+    pub fn take(&mut self, batch: Batch) -> io::Result<()> {
         let mut collector = lock(self.collector);
         for (line, entry) in batch.entries {
             let line = (self.lines + line + 1) as u32;
@@ -87,6 +91,15 @@ impl<'a> Log<'a> {
         }
         self.lines += batch.lines;
         self.contents.passed_over.records += batch.passed_over;
+        // Calls take memory, so an archive that repeats one without end is stopped by their number.
+        if self.source.bytes > 0
+            && self.contents.calls.len() as u64 > self.source.bytes.max(ARCHIVED_CALLS)
+        {
+            return Err(io::Error::other(
+                "the archive is past the limit of one call for each of its bytes; unpack it first if it is a real log",
+            ));
+        }
+        Ok(())
     }
 
     /// The rest of the file cannot be read.

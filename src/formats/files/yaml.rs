@@ -11,6 +11,8 @@ use crate::input::{RECORD_LIMIT, TooLarge};
 use crate::json::{Json, Malformed};
 
 const DEEPEST: usize = 128;
+/// How many times the size of the file its aliases may repeat.
+const ALIAS_GROWTH: usize = 50;
 
 pub fn is_cassette(head: &[u8]) -> bool {
     let mut lines = head.split(|&byte| byte == b'\n').take(8).map(<[u8]>::trim_ascii_end);
@@ -27,6 +29,7 @@ struct Open {
 
 pub fn translate(bytes: &[u8], out: &mut Translation) -> Result<(), Fault> {
     let text = String::from_utf8_lossy(bytes);
+    let mut repeated = 0;
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: FxHashMap<usize, Range<usize>> = FxHashMap::default();
     for event in Parser::new_from_str(&text) {
@@ -72,6 +75,12 @@ pub fn translate(bytes: &[u8], out: &mut Translation) -> Result<(), Fault> {
                     .get(&anchor)
                     .map_or("null", |range| &out.json[range.clone()])
                     .replace('\n', "");
+                repeated += copy.len();
+                if repeated > bytes.len() * ALIAS_GROWTH {
+                    return Err(fault(&format!(
+                        "aliases repeat more than the limit of {ALIAS_GROWTH} times the file"
+                    )));
+                }
                 out.json += &copy;
             }
             _ => {}

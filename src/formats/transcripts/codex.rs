@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use super::{Parent, Step, Turn, What, after, draft, leading_text};
 use crate::formats::{Damage, Entry, Format, Found, logged};
 use crate::json::Json;
-use crate::model::{AgentEvent, Api, Provider, Tier, Time, Usage, hash, mix};
+use crate::model::{AgentEvent, Api, Provider, Tier, Time, Tokens, Usage, hash, mix};
 use crate::providers::usage;
 
 pub(in crate::formats) static FORMAT: Format = Format {
@@ -121,8 +121,10 @@ fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
             let Some(usage) = usage::read(payload.at("info.last_token_usage"))? else {
                 return Ok(());
             };
+            let total = usage::read(payload.at("info.total_token_usage"))?;
+            let Tokens { uncached, read, output, .. } = total.as_ref().unwrap_or(&usage).tokens;
             Item::Count {
-                total: hash(payload.at("info.total_token_usage").to_string()),
+                total: [uncached, read, output].into_iter().fold(0, mix),
                 usage: usage.into(),
             }
         }

@@ -92,6 +92,21 @@ fn a_damaged_call_in_a_folder_is_not_passed_over() {
 }
 
 #[test]
+fn what_would_fill_the_memory_is_refused() {
+    refused(
+        format!("{{\"messages\":[{}0]}}\n{PLAIN}", "0,".repeat(200_000)),
+        2,
+        "log:1: a prompt has more than the limit",
+    );
+    let doubling: String = (0..40).map(|n| format!("- &a{} [*a{n}, *a{n}]\n", n + 1)).collect();
+    refused(
+        format!("interactions:\n- &a0 []\n{doubling}"),
+        0,
+        "aliases repeat more than the limit",
+    );
+}
+
+#[test]
 fn an_archive_that_expands_without_end_is_refused() {
     let frame = zstd::encode_all(repeat(b'x').take(32 << 20), 1).unwrap();
     refused(frame.repeat(1000), 0, "limit");
