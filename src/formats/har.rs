@@ -49,7 +49,8 @@ pub fn read_http<'j>(
     bodies: impl FnOnce() -> Result<[Cow<'j, Json<'j>>; 2], Damage>,
     found: &mut Found,
 ) -> Result<(), Damage> {
-    if !(method.is_empty() || method.eq_ignore_ascii_case("post")) {
+    // Fetching a stored response shows its usage again, but costs nothing.
+ if method.eq_ignore_ascii_case("get") {
         return Ok(());
     }
     let to_model = MODEL_PATHS.iter().any(|path| exchange.url.contains(path));
