@@ -91,6 +91,7 @@ fn event(case: Case) -> Option<&'static str> {
         _ if case.call().failed() => "failed",
         Shape::Compacts(Compaction::Summary) => "compaction",
         Shape::Compacts(Compaction::Prune) => "prune",
+        _ if case.step().compacted && case.call().cleared_by_server() > 0 => "server-prune",
         _ if case.step().compacted => "server-compaction",
         _ if case.step().writes_summary => "summary",
         Shape::Forks => "fork",

@@ -56,7 +56,8 @@ pub fn fill_in(analysis: &mut Analysis) {
 
 /// The size of an earlier call's prefix of this weight.
 fn offer(analysis: &Analysis, from: CallId, to: usize, weight: u32, broken: bool) -> Offer {
-    let (ruler, tokens) = (&analysis.rulers[from as usize], analysis.steps[from as usize].tokens);
+    let tokens = analysis.steps[from as usize].tokens;
+    let ruler = analysis.rulers[from as usize].as_billed(tokens.prompt());
     let (tokens, firm) = match ruler.is_whole(weight) {
         // Usage that sums several passes is no measure of the prompt.
         _ if analysis.traffic.call(from).server_worked() => (analysis.rulers[to].at(weight), false),

@@ -11,6 +11,8 @@ pub struct Outlook {
     /// Later calls that resend this call's history.
     pub resends: u32,
     pub compacts_later: bool,
+    /// Some call continues this one with nothing changed.
+    pub resumed: bool,
     /// The last call before this one that followed a compaction.
     pub last_compaction: Option<CallId>,
     /// The conversation's tokens before this call.
@@ -63,6 +65,7 @@ impl Outlooks {
         for (id, step) in steps.iter().enumerate().rev() {
             let (Some(parent), child) = (step.parent, calls[id]) else { continue };
             let parent = &mut calls[parent as usize];
+            parent.resumed |= analysis.changes[id].is_empty() && links[id].relation.advances;
             parent.compacts_later |= step.compacted || child.compacts_later;
             parent.resends = parent.resends.max(if step.compacted { 0 } else { child.resends + 1 });
         }

@@ -43,9 +43,15 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
             forecast.split(ruler.tokens, reply.iter().map(|block| u64::from(block.weight)).sum()),
         ),
     };
-    let makeup =
-        if basis == Basis::Empty { Makeup::default() } else { makeup(prompts, call, ruler) };
+    let makeup = if basis == Basis::Empty {
+        Makeup::default()
+    } else {
+        makeup(prompts, call, &ruler.as_billed(tokens.prompt()))
+    };
     let extra = call.answer.usage.as_ref().and_then(|usage| usage.extra.as_deref());
+    let newly_cleared = link.parent.is_some_and(|parent| {
+        call.cleared_by_server() > analysis.traffic.call(parent).cleared_by_server()
+    });
     let parent_reply =
         link.parent.map_or(&[][..], |parent| prompts.blocks(&analysis.traffic.call(parent).reply));
     Step {
@@ -69,6 +75,7 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
             Lifetime::Long
         },
         compacted: compacts_itself(reply)
+            || newly_cleared
             || (link.relation.shape.is_compaction() && !compacts_itself(parent_reply)),
         writes_summary: link.writes_summary
             || call.route.compaction_endpoint

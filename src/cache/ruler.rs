@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::lineage::Link;
-use crate::model::{Api, Call, ModelSpec, Prompts, Section, Tokenizer};
+use crate::model::{Api, Call, CallId, ModelSpec, Prompts, Section, Tokenizer};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 
@@ -12,7 +12,7 @@ const TOOL_PROMPT_WEIGHT: u32 = 450;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ruler {
-    /// The prompt's size: as recorded, or else estimated.
+    /// The prompt's size: as recorded, or as estimated where there is no usage or only a mock's.
     pub tokens: u32,
     weight: u32,
     hidden: u32,
@@ -35,6 +35,15 @@ impl Ruler {
             as u32
     }
 
+    /// The same prompt, at the size that it was billed at.
+    pub fn as_billed(self, tokens: u64) -> Self {
+        Self { tokens: tokens as u32, ..self }
+    }
+
+    pub fn is_mock(&self) -> bool {
+        self.misfit && !self.trusted
+    }
+
     /// Whether a prefix of this weight is the whole prompt.
     pub fn is_whole(&self, weight: u32) -> bool {
         weight >= self.weight
@@ -50,6 +59,7 @@ impl Ruler {
                 [parent, id].iter().all(|&call| traffic.calls[call].answer.usage.is_some());
             if recorded
                 && rulers[id].tokens == rulers[parent].tokens
+                && rulers[id].tokens > 0
                 && rulers[id].weight > rulers[parent].weight.saturating_add(4)
             {
                 for call in [parent, id] {
@@ -75,6 +85,10 @@ impl Ruler {
             links.iter().enumerate().filter(adds_up).map(|(_, link)| link.thread).collect();
         for (id, ruler) in rulers.iter_mut().enumerate().filter(|(_, ruler)| ruler.misfit) {
             ruler.trusted = real.contains(&links[id].thread) && usage(id).is_some();
+            if !ruler.trusted {
+                ruler.tokens =
+                    estimate(ruler.weight, ruler.hidden, profiles.spec(id as CallId)) as u32;
+            }
         }
         rulers
     }
@@ -86,15 +100,9 @@ impl Ruler {
         let hidden =
             if has_tools && spec.tokenizer != Tokenizer::Other { TOOL_PROMPT_WEIGHT } else { 0 };
 
-        let estimate = f64::from(weight) * spec.tokenizer.factor() + f64::from(hidden);
+        let estimate = estimate(weight, hidden, spec);
         let Some(usage) = &call.answer.usage else {
-            return Self {
-                tokens: estimate.min(1e9) as u32,
-                weight,
-                hidden,
-                trusted: false,
-                misfit: false,
-            };
+            return Self { tokens: estimate as u32, weight, hidden, trusted: false, misfit: false };
         };
         let tokens = usage.tokens.prompt() as u32;
         let opaque = Section::ALL.iter().any(|&section| prompts[prompt[section]].opaque);
@@ -116,4 +124,8 @@ impl Ruler {
             misfit,
         }
     }
+}
+
+fn estimate(weight: u32, hidden: u32, spec: &ModelSpec) -> f64 {
+    (f64::from(weight) * spec.tokenizer.factor() + f64::from(hidden)).min(1e9)
 }

@@ -50,7 +50,7 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
     let mut unpriced = BTreeSet::new();
     for case in cases(judge) {
         partial += u64::from(case.link().partial && case.parent().is_none());
-        misfit += u64::from(case.ruler().misfit && !case.ruler().trusted);
+        misfit += u64::from(case.ruler().is_mock());
         uncounted += u64::from(case.step().basis == Basis::RecordedWithoutCache);
         lossy += u64::from(
             case.call().prompt.is_some() && case.call().route.unlogged != Default::default(),

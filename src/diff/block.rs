@@ -8,13 +8,15 @@ use crate::model::{NodeId, Section, weigh};
 use crate::providers::leaves::{self, Leaf};
 use crate::providers::pieces::Piece;
 
+const CUT_BY_LOGGER: &str = "litellm_truncated";
+
 /// The changes from one block to another, one of each kind.
 pub fn changes(pair: Pair, section: Section, old: NodeId, new: NodeId) -> Vec<Change> {
     let whole = pair.change_at(What::Edit, section, Some(old), Some(new));
     let found = pair
         .traffic
         .with_piece(old, |a| pair.traffic.with_piece(new, |b| differences(a, b, &whole)));
-    found.flatten().filter(|found| !found.is_empty()).unwrap_or_else(|| vec![whole])
+    found.flatten().unwrap_or_else(|| vec![whole])
 }
 
 pub fn leaves_of<'j>(piece: &Piece<'j>) -> Vec<Leaf<'j>> {
@@ -25,7 +27,7 @@ pub fn leaves_of<'j>(piece: &Piece<'j>) -> Vec<Leaf<'j>> {
 
 fn differences(old: &Piece, new: &Piece, whole: &Change) -> Vec<Change> {
     if (old.role, old.kind) != (new.role, new.kind) {
-        return Vec::new();
+        return vec![whole.clone()];
     }
     let (was, is) = (leaves_of(old), leaves_of(new));
     let at = |what, leaf: usize, span: Option<&Span>| {
@@ -55,6 +57,9 @@ fn differences(old: &Piece, new: &Piece, whole: &Change) -> Vec<Change> {
             ));
             break;
         };
+        if [a, b].iter().any(|text| text.contains(CUT_BY_LOGGER)) {
+            continue;
+        }
         let spans = if whole.section == Section::History {
             text::leading_spans(a, b)
         } else {

@@ -102,6 +102,11 @@ impl Pair<'_> {
         self.head_changes().iter().all(volatile) || self.likeness(&sections) >= NEARLY_EQUAL
     }
 
+    /// Whether half of the longer system prompt is in the other.
+    pub fn system_survives(self) -> bool {
+        self.likeness(&[Section::System]) >= 0.5
+    }
+
     pub fn texts_nearly_equal(self, old: &[NodeId], new: &[NodeId]) -> bool {
         let text = |nodes: &[NodeId]| self.traffic.text(nodes.iter().copied());
         text::likeness(&text(old), &text(new)) >= NEARLY_EQUAL
@@ -192,6 +197,5 @@ pub fn as_other_head(pair: Pair, changes: &[Change]) -> Option<Change> {
     };
     let first = edits(Section::Tools, &[What::ToolSet])?;
     edits(Section::System, &[What::Edit])?;
-    let survives = pair.likeness(&[Section::System]) >= 0.5;
-    (!survives).then(|| Change { what: What::OtherHead, ..first.clone() })
+    (!pair.system_survives()).then(|| Change { what: What::OtherHead, ..first.clone() })
 }

@@ -8,6 +8,8 @@ use crate::model::{Block, Kind, NodeId, Role, Section};
 
 /// Shedding this many tokens at once is a compaction even with no summary.
 const LARGE_PRUNE: u32 = 10_000;
+/// A system prompt that grows by less has gained no summary.
+const LEAST_SUMMARY: u32 = 10;
 /// Edits that are read as text. A call with more has shown its causes by then.
 const MOST_EDITS: usize = 8;
 
@@ -136,6 +138,9 @@ impl<'a> Parting<'a> {
         let only_thinking =
             self.hunks.iter().flat_map(replaced).all(|block| block.kind == Kind::Thinking);
         let shed = old_weight.saturating_sub(self.kept_weight());
+        let (old_system, new_system) = pair.ends(Section::System);
+        let summary_in_head =
+            prompts[new_system].weight >= prompts[old_system].weight.saturating_add(LEAST_SUMMARY);
         let sheds_much = shed >= old_weight / 3;
         if old_call.route.unlogged.text
             || new_call.route.unlogged.text
@@ -148,7 +153,8 @@ impl<'a> Parting<'a> {
             Shape::Forks
         } else if only_thinking && !pair.profiles.spec(pair.new).keeps_thinking {
             Shape::DropsThinking
-        } else if sheds_much && self.hunks.iter().any(|hunk| self.summarises(hunk)) {
+        } else if sheds_much && self.hunks.iter().any(|hunk| self.summarises(hunk, summary_in_head))
+        {
             Shape::Compacts(Compaction::Summary)
         } else if sheds_much
             && shed >= LARGE_PRUNE
@@ -184,13 +190,15 @@ impl<'a> Parting<'a> {
             && (trailing_system || (!turn_goes_on && !whole_turn))
     }
 
-    /// New text stands in for whole turns.
-    fn summarises(&self, hunk: &Hunk) -> bool {
+    /// New text stands in for whole turns: in their place, or in the system prompt.
+    fn summarises(&self, hunk: &Hunk, in_head: bool) -> bool {
         let (old, mut new) =
             (self.blocks(&self.old[hunk.old.clone()]), self.blocks(&self.new[hunk.new.clone()]));
         let both_sides =
             old.clone().any(Block::by_assistant) && !old.clone().all(Block::by_assistant);
-        both_sides && hunk.new.len() < hunk.old.len() && new.any(|block| block.kind == Kind::Text)
+        both_sides
+            && hunk.new.len() < hunk.old.len()
+            && (in_head || new.any(|block| block.kind == Kind::Text))
     }
 
     /// The oldest turns are gone, perhaps behind a pinned opening.

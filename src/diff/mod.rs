@@ -112,6 +112,12 @@ impl<'a> Pair<'a> {
         if let [Change { what: What::Api, .. }] = changes[..] {
             return changes;
         }
+        // A named cache holds a head that the request then leaves out.
+        if let Some(stored) =
+            changes.iter().find(|change| change.what == What::Setting(SettingKind::StoredContent))
+        {
+            return vec![stored.clone()];
+        }
         if shape == Shape::Unknown {
             // System messages may stand in the part of the history that is not in the log.
             let in_history = |node| self.prompts()[node].place.field.section() == Section::History;

@@ -15,7 +15,7 @@ pub enum Volatile {
     Id,
     /// A number that its label or its length shows to be one.
     Counter,
-    /// A number that went up or down by one, with nothing else to go by.
+    /// A small number that went up or down by one, with nothing else to go by.
     Step,
 }
 
@@ -163,5 +163,9 @@ fn counter(old: Side, new: Side) -> Option<Volatile> {
     {
         return Some(Volatile::Counter);
     }
-    (a.abs_diff(b) == 1).then_some(Volatile::Step)
+    (a.abs_diff(b) == 1).then_some(if digits.len() >= 3 {
+        Volatile::Counter
+    } else {
+        Volatile::Step
+    })
 }

@@ -58,7 +58,13 @@ pub fn trace(traffic: &mut Traffic, profiles: &Profiles, pairing: Pairing) -> Ve
     let mut links: Vec<Link> = Vec::with_capacity(traffic.calls.len());
     let mut threads = 0;
     for id in 0..traffic.calls.len() as CallId {
-        let named = index.named_parent(traffic, id);
+        let named = match pairing {
+            Pairing::ByContent => index.named_parent(traffic, id),
+            Pairing::Consecutive => {
+                index.named_parent(traffic, id).or(index.last_in_file(traffic.call(id).file))
+            }
+            Pairing::InOrder => id.checked_sub(1),
+        };
         let partial = stored::rebuild(traffic, id, named, &links);
         let past = Past { traffic, profiles, links: &links, index: &index };
         let (found, summary) = past.parent_of(id, named, pairing);
@@ -89,16 +95,13 @@ impl Past<'_> {
     fn parent_of(
         &self,
         id: CallId,
-        named: Option<CallId>,
+        given: Option<CallId>,
         pairing: Pairing,
     ) -> (Found, Option<CallId>) {
         let call = self.traffic.call(id);
-        let given = match pairing {
-            Pairing::InOrder => id.checked_sub(1),
-            Pairing::Consecutive => named.or(self.index.last_in_file(call.file)),
-            Pairing::ByContent if call.follows.is_some() || call.prompt.is_none() => named,
-            Pairing::ByContent => return parent::find(self, id),
-        };
+        if pairing == Pairing::ByContent && call.follows.is_none() && call.prompt.is_some() {
+            return parent::find(self, id);
+        }
         (given.map(|parent| (parent, self.relate(parent, id))), None)
     }
 

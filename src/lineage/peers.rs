@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Link;
 use super::index::{Index, Key, last_exchange};
 use crate::diff::{Pair, may_share};
-use crate::model::{CallId, Prompt, Prompts, Section, hash, mix};
+use crate::model::{CallId, Follows, Prompt, Prompts, Section, hash, mix};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 
@@ -39,17 +39,20 @@ pub fn assign(traffic: &Traffic, profiles: &Profiles, index: &Index, links: &mut
     let pair = |old, new| Pair { traffic, profiles, old, new };
     let nothing_continues = links.iter().all(|link| link.parent.is_none());
     let (mut latest_with_head, mut heads, mut previous) = (FxHashMap::default(), Vec::new(), None);
-    for (id, link) in
-        (0..).zip(&mut *links).filter(|(_, link)| link.parent.is_none() && !link.partial)
-    {
+    for (id, link) in (0..).zip(&mut *links).filter(|(_, link)| link.parent.is_none()) {
         let call = traffic.call(id);
-        let Some(prompt) = call.prompt.filter(|_| !call.failed() && !call.route.unlogged.text)
+        let head_is_held = matches!(call.follows.as_deref(), Some(Follows::Thread(_)));
+        let Some(prompt) =
+            call.prompt.filter(|_| !call.failed() && !call.route.unlogged.text && !head_is_held)
         else {
             continue;
         };
         let key = profiles.of(id).salts.into_iter().fold(traffic.prompts.head_key(prompt), mix);
         match latest_with_head.insert(key, id) {
-            Some(same) => link.peer = may_share(pair(same, id)).then_some((same, Peer::SameHead)),
+            Some(same) => {
+                link.peer =
+                    (!link.partial && may_share(pair(same, id))).then_some((same, Peer::SameHead))
+            }
             None => heads.push(Head::new(
                 &traffic.prompts,
                 prompt,

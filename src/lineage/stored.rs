@@ -43,7 +43,7 @@ pub fn rebuild(traffic: &mut Traffic, id: CallId, parent: Option<CallId>, links:
     }
     append(prompts, &mut prompt, added);
     traffic.calls[id as usize].prompt = Some(prompt);
-    links[parent as usize].partial
+    links[parent as usize].partial || !traffic.call(parent).accepted()
 }
 
 fn append(prompts: &mut Prompts, prompt: &mut Prompt, nodes: Vec<NodeId>) {

@@ -124,6 +124,8 @@ pub struct Usage {
 pub struct ExtraUsage {
     pub passes: Vec<Pass>,
     pub web_searches: u64,
+    /// Tokens that context editing removed from the prompt.
+    pub cleared: u64,
     /// What the biller itself says it charged.
     pub charge: Option<Usd>,
 }
@@ -147,6 +149,14 @@ impl Usage {
 impl Call {
     pub fn failed(&self) -> bool {
         matches!(self.answer.outcome, Outcome::Failed | Outcome::TooLong)
+    }
+
+    pub fn cleared_by_server(&self) -> u64 {
+        self.answer
+            .usage
+            .as_ref()
+            .and_then(|usage| usage.extra.as_ref())
+            .map_or(0, |extra| extra.cleared)
     }
 
     pub fn server_worked(&self) -> bool {

@@ -105,6 +105,8 @@ pub struct Route {
     pub explicit_only: bool,
     /// An element that has a marker on something that cannot carry one.
     pub forbidden_mark: Option<Place>,
+    /// The request asks for no output, only for the cache to be written.
+    pub warm_up: bool,
     /// A call to the provider's own compaction endpoint.
     pub compaction_endpoint: bool,
     pub server_compaction: Option<ServerCompaction>,

@@ -31,11 +31,11 @@ fn text(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
         inert(&compared.a.to_string()),
         inert(&compared.b.to_string())
     )?;
-    writeln!(out, "{DIM}{:10}{:>8}{:>8}{:>16}{DIM:#}", "blocks", "A", "B", "shared prefix")?;
+    writeln!(out, "{DIM}{:10}{:>8}{:>8}{:>18}{DIM:#}", "blocks", "A", "B", "equal from start")?;
     for section in &compared.sections {
         let [a, b, shared] =
             [section.a, section.b, section.shared].map(|count| grouped(count.into()));
-        writeln!(out, "{:10}{a:>8}{b:>8}{shared:>16}", section.name)?;
+        writeln!(out, "{:10}{a:>8}{b:>8}{shared:>18}", section.name)?;
     }
     for change in &compared.changes {
         let seen = &change.occurrences[0];
@@ -50,7 +50,7 @@ fn text(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
     let (shared, all) = (tokens(compared.shared_tokens.into()), tokens(compared.b_tokens.into()));
     writeln!(
         out,
-        "\n{colour}{verdict}{colour:#} (messages: {}). The first {shared} or so of its {all} tokens match.",
+        "\n{colour}{verdict}{colour:#}: about the first {shared} of its {all} tokens match. Messages: {}.",
         compared.history
     )
 }

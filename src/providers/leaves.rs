@@ -121,6 +121,7 @@ fn is_seen(holder: &Json, key: &str, value: &Json) -> bool {
     match (key, value) {
         (_, Json::Null | Json::Bool(false)) => false,
         (_, Json::List(items)) if items.is_empty() => false,
+        ("type", _) if value.str() == "custom" => !holder["input_schema"].exists(),
         ("type", _) => !matches!(value.str(), "text" | "input_text" | "output_text"),
         // The Responses API numbers its items, and clients keep or drop those ids at will.
         ("id", _) => !holder["call_id"].exists() && !holder["encrypted_content"].exists(),

@@ -45,6 +45,7 @@ pub fn read(exchange: &Exchange, endpoint: &Endpoint, answered_in: Option<Api>, 
     });
     route.settings = settings(body, route.api);
     let options = &body["prompt_cache_options"];
+    route.warm_up = body["max_tokens"].number() == Some(0.0) || options["prewarm"].is_true();
     route.explicit_only = options["mode"].str() == "explicit";
     route.automatic_mark = lifetime(&body["cache_control"])
         .or(lifetime(options).filter(|&asked| asked == Lifetime::Long));

@@ -73,12 +73,18 @@ pub fn read(
         answer.quotes = words.map(|piece| Quotes::of(piece.text())).unwrap_or_default();
     }
     if let Some(usage) = &mut usage {
+        let edits = body.at("context_management.applied_edits").items();
         usage.server_work |= draft
             .reply
             .iter()
             .any(|block| matches!(block.kind, Kind::ServerTool | Kind::Compaction))
-            || !body.at("context_management.applied_edits").items().is_empty()
+            || !edits.is_empty()
             || !body["input_transformations"].items().is_empty();
+        for edit in edits {
+            usage.extra().cleared += usage::count(&edit["cleared_input_tokens"])?
+                .filter(|_| edit["cleared_tool_uses"].exists())
+                .unwrap_or(0);
+        }
         add_charges(usage, &body, endpoint.provider);
     }
     answer.usage = usage;

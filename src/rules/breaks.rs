@@ -10,6 +10,8 @@ use crate::model::{Evidence, Family, Rule, Section, Severity};
 /// After this long every cache is cold anyway.
 pub const COLD_SECONDS: f32 = 3600.0;
 
+const NOT_IN_LOG: &str = "the history that the server holds is not in the log";
+
 /// A cause for one of a call's changes.
 pub fn cause<'a>(
     case: Case<'a>,
@@ -18,7 +20,7 @@ pub fn cause<'a>(
     explain: fn(Case, &Change) -> Explanation,
 ) -> Cause<'a> {
     let (ceiling, why) = ceiling(case, change);
-    let evidence = match case.read_all_of_parent() {
+    let evidence = match case.read_all_of_earlier() {
         Some(true) => Evidence::Contradicted,
         _ => case.evidence(),
     };
@@ -70,18 +72,18 @@ fn ceiling(case: Case, change: &Change) -> (Severity, Option<&'static str>) {
     let Some(parent) = case.parent() else { return between_conversations(case, change) };
     let (call, link) = (case.call(), case.link());
     let warn = |why| (Severity::Warning, Some(why));
-    let idle = call.time.zip(parent.call().time).map_or(0.0, |(now, then)| now.seconds_since(then));
+    let idle = case.idle().unwrap_or(0.0);
     let one_session = call
         .labels
         .session()
         .is_some_and(|session| parent.call().labels.session() == Some(session));
     let no_reply = !link.relation.advances && !one_session;
     match change.what {
-        _ if case.read_all_of_parent() == Some(true) => (Severity::Note, None),
+        _ if case.read_all_of_earlier() == Some(true) => (Severity::Note, None),
         What::Volatile(Volatile::Date) => warn("only the date changed, which costs one miss a day"),
         What::Api => (Severity::Warning, None),
         _ if case.agent().is_some() => (Severity::Warning, None),
-        _ if link.partial => warn("the history that the server holds is not in the log"),
+        _ if link.partial => warn(NOT_IN_LOG),
         _ if call.route.unlogged.text => {
             warn("the logger shortened or redacted text, so the difference may be its own")
         }
@@ -103,6 +105,16 @@ fn ceiling(case: Case, change: &Change) -> (Severity, Option<&'static str>) {
     }
 }
 
+fn after_last_breakpoint(case: Case, change: &Change) -> bool {
+    let by_marks =
+        case.cache().family == Family::Breakpoints && case.call().route.automatic_mark.is_none();
+    let last = case.view().filter(|_| by_marks).and_then(|view| view.marks().pop());
+    last.zip(change.new).is_some_and(|((mark, _), new)| {
+        (mark.section, case.prompts()[mark.node].depth)
+            < (change.section, case.prompts()[new].depth)
+    })
+}
+
 fn between_conversations(case: Case, change: &Change) -> (Severity, Option<&'static str>) {
     let lookalikes = case.outlooks().lookalikes(case.id);
     let unique = match change.what {
@@ -112,6 +124,12 @@ fn between_conversations(case: Case, change: &Change) -> (Severity, Option<&'sta
     };
     match unique {
         _ if matches!(change.what, What::Stranded(_)) => (Severity::Note, None),
+        _ if case.read_all_of_earlier() == Some(true) => (Severity::Note, None),
+        true if after_last_breakpoint(case, change) => (
+            Severity::Note,
+            Some("it follows the last breakpoint, where a single call loses nothing"),
+        ),
+        true if case.link().partial => (Severity::Warning, Some(NOT_IN_LOG)),
         true if lookalikes.kept => (
             Severity::Warning,
             Some(

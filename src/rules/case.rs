@@ -74,6 +74,10 @@ impl<'a> Case<'a> {
         Self { id, ..self }
     }
 
+    pub fn has_successor(self) -> bool {
+        self.id as usize + 1 < self.traffic().calls.len()
+    }
+
     pub fn parent(self) -> Option<Self> {
         self.link().parent.map(|parent| self.other(parent))
     }
@@ -131,7 +135,7 @@ impl<'a> Case<'a> {
     pub fn billed(self) -> Tokens {
         match &self.call().answer.usage {
             Some(usage) if !usage.has_cache_counters => {
-                self.forecast().split(self.ruler().tokens, usage.tokens.output)
+                self.forecast().split(usage.tokens.prompt() as u32, usage.tokens.output)
             }
             _ => self.step().tokens,
         }
@@ -142,11 +146,26 @@ impl<'a> Case<'a> {
         u64::from(self.step().ideal_read).saturating_sub(self.billed().read)
     }
 
+    /// What the call could read, and what it does. Behind a mock, both come from the text.
+    pub fn reads(self) -> (u32, u32) {
+        if !self.ruler().is_mock() {
+            return (self.step().ideal_read, self.billed().read as u32);
+        }
+        let shared = self.forecast().shared.map_or(0, |shared| self.ruler().at(shared.weight));
+        (self.cache().floor(shared), self.forecast().read.unwrap_or(0))
+    }
+
+    /// Seconds since the parent started.
+    pub fn idle(self) -> Option<f64> {
+        Some(self.call().time?.seconds_since(self.parent()?.call().time?))
+    }
+
     /// Whether the loss is more than rounding, estimates or a server's own trimming account for.
     pub fn is_real_miss(self) -> bool {
-        let ideal = u64::from(self.step().ideal_read);
+        let (ideal, read) = self.reads();
+        let (ideal, lost) = (u64::from(ideal), u64::from(ideal.saturating_sub(read)));
         let otherwise = if self.is_fully_logged() { 64 } else { (ideal / 20).max(2000) };
-        self.lost_tokens() > self.cache().slack(ideal).unwrap_or(otherwise)
+        lost > self.cache().slack(ideal).unwrap_or(otherwise)
     }
 
     /// Whether a loss that the requests predict shows in usage too.
@@ -158,9 +177,10 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether the call read all that its parent is known to have left in the cache.
-    pub fn read_all_of_parent(self) -> Option<bool> {
-        let parent = self.parent().filter(|parent| parent.usage().is_some())?;
+    /// Whether the call read all that its parent, or peer, is known to have left in the cache.
+    pub fn read_all_of_earlier(self) -> Option<bool> {
+        let parent =
+            Some(self.other(self.pair()?.old)).filter(|parent| parent.usage().is_some())?;
         let left = cache::left_by(parent.call(), parent.cache()).filter(|&left| left > 0)?;
         let read = self.usage()?.read;
         // An automatic cache works in steps, so a change in the parent's last step loses nothing yet.

@@ -18,7 +18,7 @@ the whole history.
 
 Mark the end of the system prompt and the last block of the newest message. On Anthropic's own API, \
 a top-level `cache_control` does the second for you. This is a warning before a conversation's \
-fourth call, and a note for single calls that share a head.",
+fourth call, or after a pause that the default lifetime would not bridge, and a note for single calls that share a head.",
 };
 
 static PREFIX_TOO_SHORT: Rule = Rule {
@@ -61,7 +61,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
 }
 
 fn not_enabled(case: Case) -> Option<Cause> {
-    let (reusable, evidence) = (case.step().ideal_read, case.evidence());
+    let (reusable, evidence) = (case.reads().0, case.evidence());
     let enough = evidence == Evidence::Confirmed
         || f64::from(reusable) >= MARGIN * f64::from(case.cache().minimum);
     // Where markers are not logged, only usage can tell.
@@ -69,13 +69,22 @@ fn not_enabled(case: Case) -> Option<Cause> {
         || (case.usage().is_some()
             && case.parent()?.usage()?.cached() == 0
             && case.cache().family == Family::Breakpoints);
-    let seen_to_cache =
-        case.call().answer.usage.as_ref().is_some_and(|usage| usage.tokens.cached() > 0);
-    if !off || !enough || reusable == 0 || seen_to_cache || case.ruler().misfit {
+    let seen_to_cache = !case.ruler().is_mock()
+        && case.call().answer.usage.as_ref().is_some_and(|usage| usage.tokens.cached() > 0);
+    if !off || !enough || reusable == 0 || seen_to_cache {
         return None;
     }
+    // Writes cost more than plain input, so across long pauses markers may raise the bill.
+    let outlasts = |lifetime| {
+        case.idle()
+            .zip(case.cache().seconds(lifetime))
+            .is_some_and(|(idle, lives)| idle > f64::from(lives))
+    };
+    let (slow, hopeless) = (outlasts(Lifetime::Short), outlasts(Lifetime::Long));
     let explain = move || {
         let fix = match (case.agent(), case.call().route.api, case.call().route.billing.provider) {
+_ if hopeless => "nothing, if pauses are usually this long: entries would expire unread".to_owned(),
+_ if slow => "this pause outlasts the default lifetime; run `ctxlint cost` to see whether any lifetime pays".to_owned(),
             (Some(agent), ..) => format!("see that caching is not switched off in {agent}, and that no gateway drops its markers"),
             (_, Api::Messages, Provider::Anthropic | Provider::Unstated) if case.parent().is_some() => {
                 "add `\"cache_control\": {\"type\": \"ephemeral\"}` to the request, and to the last block of `system`".to_owned()
@@ -98,7 +107,8 @@ fn not_enabled(case: Case) -> Option<Cause> {
     };
     let ceiling = match case.parent() {
         None => Severity::Note,
-        Some(_) if case.link().turn < 3 || !case.is_fully_logged() => Severity::Warning,
+        Some(_) if hopeless => Severity::Note,
+        Some(_) if slow || case.link().turn < 3 || !case.is_fully_logged() => Severity::Warning,
         Some(_) => Severity::Error,
     };
     Some(
@@ -112,10 +122,7 @@ fn too_short(case: Case, size: u32) -> Option<Cause> {
     let minimum = case.cache().minimum;
     let evidence = match case.usage() {
         Some(usage) if usage.cached() == 0 && size < minimum => Evidence::Confirmed,
-        None if f64::from(size) * MARGIN < f64::from(minimum)
-            && !case.ruler().misfit
-            && case.billed().cached() == 0 =>
-        {
+        None if f64::from(size) * MARGIN < f64::from(minimum) && case.billed().cached() == 0 => {
             Evidence::Predicted
         }
         _ => return None,

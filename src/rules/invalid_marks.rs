@@ -21,7 +21,11 @@ call that the API is known to have accepted is not reported.",
 const MOST_MARKS: usize = 4;
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
-    if case.call().accepted() || case.cache().family != Family::Breakpoints {
+    // A rebuilt prompt also has the markers of earlier requests.
+    if case.call().accepted()
+        || case.call().follows.is_some()
+        || case.cache().family != Family::Breakpoints
+    {
         return;
     }
     let Some(view) = case.view() else { return };

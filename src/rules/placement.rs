@@ -4,7 +4,7 @@ use super::cause::Claim;
 use super::{Case, Cause, Check, Explanation};
 use crate::cache::{Obstacle, Point};
 use crate::diff::history::Shape;
-use crate::model::{Family, Rule, Section, Severity};
+use crate::model::{Evidence, Family, Rule, Section, Severity};
 use crate::words::tokens;
 
 pub(super) static CHECK: Check =
@@ -40,16 +40,15 @@ Keep a second breakpoint where the previous call had its last.",
 const SURELY_OUT_OF_REACH: u32 = 22;
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
-    let Some(marked) =
-        case.forecast().marked.filter(|_| case.is_real_miss() && !case.ruler().misfit)
-    else {
+    causes.extend(warms_nothing(case));
+    let Some(marked) = case.forecast().marked.filter(|_| case.is_real_miss()) else {
         return;
     };
     let cause = match (case.forecast().obstacle, case.parent()) {
         (Some(Obstacle::OutOfReach(distance)), _) => out_of_reach(case, distance),
         (Some(_), _) => None,
         (None, Some(parent)) if case.link().relation.shape != Shape::Forks => {
-            stuck(case, parent, marked)
+            stuck(case, parent, marked).or_else(|| passed_by(case, parent))
         }
         (None, _) => never_recurs(case),
     };
@@ -83,7 +82,10 @@ fn out_of_reach(case: Case, distance: u32) -> Option<Cause> {
 
 /// The parent sent a long stretch beyond its last breakpoint, and this call marks no further.
 fn stuck<'a>(case: Case<'a>, parent: Case<'a>, marked: u32) -> Option<Cause<'a>> {
-    let unmarked = case.step().ideal_read.saturating_sub(marked.max(case.billed().cached() as u32));
+    let unmarked = case
+        .reads()
+        .0
+        .saturating_sub(marked.max(case.usage().map_or(0, |usage| usage.cached() as u32)));
     let same_place = last_mark(case)?.node == last_mark(parent)?.node
         || last_mark(case)?.key == last_mark(parent)?.key;
     let explain = move || {
@@ -94,6 +96,50 @@ fn stuck<'a>(case: Case<'a>, parent: Case<'a>, marked: u32) -> Option<Cause<'a>>
     };
     (same_place && unmarked >= case.cache().minimum)
         .then(|| Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain).grouped_as("stuck"))
+}
+
+/// The parent paid for an entry that this call, with nothing broken, has no way to find.
+fn passed_by<'a>(case: Case<'a>, parent: Case<'a>) -> Option<Cause<'a>> {
+    let (could, expected) = (case.reads().0, case.forecast().read?);
+    let unread = parent.forecast().cached.min(could).saturating_sub(expected);
+    let explain = move || match case.link().relation.shape {
+        Shape::DropsTail => Explanation::new(
+            "the previous call's entry ends with text that this call no longer sends, so it is never read",
+            format!(
+                "put {} on the last block that stays, before the text that varies, and keep earlier markers",
+                case.marker()
+            ),
+        ),
+        _ => Explanation::new(
+            "the previous call's marker is gone, and this model looks only where the new request has one",
+            "keep earlier markers when you add a new one",
+        ),
+    };
+    let unbroken = case.changes().is_empty()
+        && matches!(case.link().relation.shape, Shape::Appends | Shape::DropsTail);
+    let applies = unbroken
+        && case.cache().family == Family::ImplicitBreakpoints
+        && unread >= case.cache().minimum / 2;
+    (applies && case.forecast_held() != Some(false))
+        .then(|| Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain).grouped_as("unread"))
+}
+
+/// A call made only to warm the cache wrote a prefix that no later call shares.
+fn warms_nothing(case: Case) -> Option<Cause> {
+    let unread = case.usage()?.cached().saturating_sub(case.step().ideal_cached.into());
+    let explain = || {
+        Explanation::new(
+            "a warm-up call wrote a prefix that no later call sends",
+            "warm with the very tools, system prompt and settings of the real calls, and mark the end of the system prompt",
+        )
+    };
+    let wasted = case.call().route.warm_up
+        && case.has_successor()
+        && unread >= case.cache().minimum.into()
+        && unread * 2 > case.usage()?.cached();
+    wasted.then(|| {
+        Cause::new(&BREAKPOINT_MISPLACED, Evidence::Confirmed, explain).grouped_as("warm-up")
+    })
 }
 
 /// A recent call sent the same long prefix, but no breakpoint ends it.
@@ -123,14 +169,13 @@ fn never_recurs(case: Case) -> Option<Cause> {
         Explanation::new(
             format!(
                 "calls share a prefix of {} tokens, but no breakpoint ends it, so it is never read",
-                tokens(case.step().ideal_read.into())
+                tokens(case.reads().0.into())
             ),
             format!("put {} on the last block that the calls share", case.marker()),
         )
         .noting(note)
     };
-    let expected =
-        case.forecast().read? < case.step().ideal_read / 2 + case.ruler().at(covered) / 2;
+    let expected = case.forecast().read? < case.reads().0 / 2 + case.ruler().at(covered) / 2;
     (warm && expected && uncovered >= case.cache().minimum / 2)
         .then(|| Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain).grouped_as("unshared"))
 }

@@ -22,7 +22,7 @@ setting whose effect the provider does not document, is a warning unless usage s
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     for change in case.changes() {
         let What::Setting(kind) = change.what else { continue };
-        let shown = case.read_all_of_parent() == Some(false);
+        let shown = case.read_all_of_earlier() == Some(false);
         let certain = match kind {
             SettingKind::ToolChoice | SettingKind::OutputSchema | SettingKind::Speed => {
                 shown && (is_documented(case) || !case.cache().is_best_effort())

@@ -52,6 +52,9 @@ const RECENT_BLOCKS: usize = 16;
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     for change in case.changes() {
         match (change.what, change.section) {
+            (What::Edit, Section::System) if is_aside(case) => {
+                causes.push(breaks::cause(case, change, &SIDE_CALL_OFF_PREFIX, side_call));
+            }
             (What::Edit, Section::System) => {
                 causes.push(breaks::cause(case, change, &SYSTEM_CHANGED, edited))
             }
@@ -66,6 +69,13 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
             _ => {}
         }
     }
+}
+
+/// With no tools to tell by: a dead end under another prompt, beside which the conversation goes on.
+fn is_aside(case: Case) -> bool {
+    !case.link().continued
+        && case.parent().is_some_and(|parent| parent.outlook().resumed)
+        && case.pair().is_some_and(|pair| !pair.system_survives())
 }
 
 fn edited(case: Case, change: &Change) -> Explanation {
@@ -102,7 +112,7 @@ fn memory_write(case: Case) -> Option<String> {
 
 fn side_call(_: Case, _: &Change) -> Explanation {
     Explanation::new(
-        "the history was sent again under another system prompt and other tools",
+        "a side call sent the history again under its own system prompt",
         "keep the conversation's tools and system prompt, and append the new instruction as a last user message",
     )
 }

@@ -39,6 +39,9 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
             Some(_) => {
                 "compact less often, or start a new session; fewer tools and shorter memory files leave more room"
             }
+            None if case.call().cleared_by_server() > 0 => {
+                "set `clear_at_least`, so that results are cleared rarely and in large batches"
+            }
             None => {
                 "raise the threshold, or shrink what refills the context: the head, the summary, files read again"
             }

@@ -35,7 +35,7 @@ Claude's cache with no output.",
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     let best_effort = case.cache().is_best_effort();
-    let as_forecast = case.billed().read == u64::from(case.forecast().read.unwrap_or(0));
+    let as_forecast = Some(case.reads().1) == case.forecast().read;
     let can_tell = case.usage().is_some() || (as_forecast && !best_effort);
     if !can_tell || !case.is_real_miss() {
         return;

@@ -38,7 +38,9 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
         let list = || change.path.split('[').next().unwrap_or_default();
         causes.push(match (change.what, change.section) {
             (What::ToolSet, _) => {
-                breaks::cause(case, change, &TOOLS_CHANGED, added_or_removed).grouped_as(list())
+                let cause = breaks::cause(case, change, &TOOLS_CHANGED, added_or_removed)
+                    .grouped_as(list());
+                if only_advisor(case) { cause.at_most(Severity::Warning) } else { cause }
             }
             (What::ToolOrder, _) => {
                 breaks::cause(case, change, &TOOLS_REORDERED, reordered).grouped_as(list())
@@ -47,6 +49,16 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
             _ => continue,
         });
     }
+}
+
+/// Anthropic's own agent toggles this tool for free, but the API's documents make no such promise.
+fn only_advisor(case: Case) -> bool {
+    let tools = case.pair().map(|pair| pair.tool_changes()).unwrap_or_default();
+    let is_advisor = |&node: &NodeId| {
+        case.prompts().block(node).opaque && case.traffic().tool_name(node) == "advisor"
+    };
+    case.read_all_of_earlier() != Some(false)
+        && tools.added.iter().chain(&tools.removed).all(is_advisor)
 }
 
 fn added_or_removed(case: Case, _: &Change) -> Explanation {

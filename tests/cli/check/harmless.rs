@@ -151,3 +151,50 @@ fn a_failed_call_is_no_parent_and_costs_nothing() {
         (&json!(0.0), &json!(1), &json!([]))
     );
 }
+
+#[test]
+fn retrieved_examples_are_no_sliding_window() {
+    let pool = ["q1", "a1", "q2", "a2", "q3", "a3", "q4", "a4"];
+    let call = |from: usize, question| body("S", &[&pool[from..from + 6], &[question]].concat());
+    assert_quiet(&[call(0, "Where is my parcel?"), call(2, "Can I pay by invoice?")]);
+}
+
+#[test]
+fn a_summary_kept_in_the_system_prompt_is_a_compaction() {
+    let (old, system) =
+        (long("refunds"), "S\nSummary: the customer asked about refunds, and was told the rule.");
+    let log = [body("S", &["u1", &old, "u2", "a2", "u3"]), body(system, &["u3", "a3", "u4"])];
+    assert_eq!(
+        (alarms(&log), &events(&log)[1]),
+        (vec!["2 warning system-changed".into()], &json!("compaction"))
+    );
+}
+
+#[test]
+fn a_title_call_in_a_chat_without_tools_is_a_side_call() {
+    let log = [
+        body("Help.", &["u1"]),
+        body("Write a title.", &["u1", "a1", "Title?"]),
+        body("Help.", &["u1", "a1", "u2"]),
+    ];
+    assert_eq!(alarms(&log), ["2 warning side-call-off-prefix"]);
+}
+
+#[test]
+fn single_calls_may_have_a_clock_after_their_breakpoint() {
+    let call = |time: &str, question| {
+        let mut system = marked(&long("refunds"));
+        system.as_array_mut().unwrap().push(json!({"type": "text", "text": time}));
+        with(body("", &[question]), "", "system", system)
+    };
+    assert_quiet(&[call("Now: 09:00", "Why?"), call("Now: 09:01", "How?")]);
+}
+
+#[test]
+fn text_that_the_logger_cut_is_no_edit() {
+    let cut = "Here is ... (litellm_truncated skipped 900 chars) ... the end";
+    assert_quiet(&[
+        body("S", &["u1", "Here is all of it to the end", "u2"]),
+        body("S", &["u1", cut, "u2", "a2", "u3"]),
+    ]);
+}

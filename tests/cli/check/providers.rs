@@ -158,3 +158,77 @@ fn the_providers_verdict_stands_beside_ours() {
         "{report}"
     );
 }
+
+#[test]
+fn gpt_5_6_loses_an_entry_that_ends_in_a_volatile_tail() {
+    let call = |texts: &[&str], usage| {
+        let mut input = turns(texts);
+        input
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"role": "user", "content": format!("Reminder {}", texts.len())}));
+        responses(json!({"model": "gpt-5.6-sol", "input": input}), "resp", usage)
+    };
+    let page = long("pages");
+    let log = [call(&[&page], [2110, 0, 2107]), call(&[&page, "Hello", "Bye"], [2130, 0, 2127])];
+    assert_eq!(alarms(&log), ["2 warning breakpoint-misplaced"]);
+}
+
+/// Four calls of one conversation with a long, unmarked system prompt.
+fn unmarked(minutes_apart: usize, usage: impl Fn(u64) -> [u64; 3]) -> Vec<Value> {
+    let texts = ["u1", "Hello", "u2", "Hello", "u3", "Hello", "u4"];
+    let call = |n: usize| {
+        let time = json!(1_797_238_800 + n * minutes_apart * 60);
+        with(
+            answered(body(&long("refunds"), &texts[..2 * n + 1]), "Hello", usage(n as u64)),
+            "",
+            "timestamp",
+            time,
+        )
+    };
+    (0..4).map(call).collect()
+}
+
+#[test]
+fn a_mocks_usage_does_not_hide_that_caching_is_off() {
+    assert_eq!(alarms(&unmarked(1, |_| [10, 0, 0])).last().unwrap(), "4 error cache-not-enabled");
+}
+
+#[test]
+fn markers_are_not_demanded_where_they_would_expire_unread() {
+    let last = |minutes| alarms(&unmarked(minutes, |n| [2100 + 10 * n, 0, 0])).pop();
+    assert_eq!([last(15), last(120)], [Some("4 warning cache-not-enabled".into()), None]);
+}
+
+#[test]
+fn a_warm_up_must_match_the_calls_that_it_is_for() {
+    let call = |tools: Value, limit: u32, usage| {
+        let request = with(
+            with(body("", &["Hi"]), "", "system", marked(&long("refunds"))),
+            "",
+            "tools",
+            tools,
+        );
+        answered(with(request, "", "max_tokens", json!(limit)), "", usage)
+    };
+    let tools = json!([{"name": "a", "description": "Helps."}]);
+    let real = |usage| call(tools.clone(), 99, usage);
+    assert!(
+        alarms(&[call(json!([]), 0, [4, 0, 2100]), real([4, 0, 2600])])
+            .contains(&"1 warning breakpoint-misplaced".into())
+    );
+    assert_eq!(alarms(&[call(tools.clone(), 0, [4, 0, 2600]), real([4, 2600, 0])]), [""; 0]);
+}
+
+#[test]
+fn context_editing_on_every_call_thrashes() {
+    let cleared = |(n, record): (u64, Value)| {
+        let edits = json!([{"type": "clear_tool_uses_20250919", "cleared_tool_uses": n, "cleared_input_tokens": 100 * n}]);
+        with(record, "/response", "context_management", json!({"applied_edits": edits}))
+    };
+    let log: Vec<_> = (0..3).zip(unmarked(1, |n| [9, 0, 2100 + n])).map(cleared).collect();
+    assert_eq!(
+        (alarms(&log), &Log::new(&log).rows()[1]["event"]),
+        (vec!["3 warning compaction-thrash".into()], &json!("server-prune"))
+    );
+}
