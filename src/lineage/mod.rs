@@ -102,7 +102,8 @@ impl Past<'_> {
         if pairing == Pairing::ByContent && call.follows.is_none() && call.prompt.is_some() {
             return parent::find(self, id);
         }
-        (given.map(|parent| (parent, self.relate(parent, id))), None)
+        // A link that is stated outright is no evaluation, even with no reply in between, as after a warm-up.
+        (given.map(|parent| (parent, Relation { advances: true, ..self.relate(parent, id) })), None)
     }
 
     fn pair(&self, old: CallId, new: CallId) -> Pair<'_> {
@@ -112,19 +113,14 @@ impl Past<'_> {
     fn relate(&self, old: CallId, new: CallId) -> Relation {
         let (parent, call) = (self.traffic.call(old), self.traffic.call(new));
         if parent.prompt.is_none() || call.prompt.is_none() {
-            return Relation {
-                shape: shape_by_usage(parent, call),
-                advances: true,
-                ..Relation::default()
-            };
+            return Relation { shape: shape_by_usage(parent, call), ..Relation::default() };
         }
         let mut relation =
             history::relate(self.pair(old, new), self.links[old as usize].relation.shape);
         if self.links[old as usize].partial && call.follows.is_none() {
             relation.shape = Shape::Unknown;
         }
-        // A warm-up has no reply to add, and the call after it is still the next turn.
-        relation.advances |= call.follows.is_some();
+
         relation
     }
 }
