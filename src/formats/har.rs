@@ -50,7 +50,7 @@ pub fn read_http<'j>(
     found: &mut Found,
 ) -> Result<(), Damage> {
     // Fetching a stored response shows its usage again, but costs nothing.
- if method.eq_ignore_ascii_case("get") {
+    if method.eq_ignore_ascii_case("get") {
         return Ok(());
     }
     let to_model = MODEL_PATHS.iter().any(|path| exchange.url.contains(path));

@@ -133,7 +133,7 @@ impl<'a> Log<'a> {
                     };
                 }
                 (true, false) if self.damaged > 0 => {}
- (true, false) => contents.problems.push(Problem::new(name, None, NO_CALL)),
+                (true, false) => contents.problems.push(Problem::new(name, None, NO_CALL)),
                 // An agent writes a transcript for every session, even one in which nothing was asked.
                 (_, true) => {}
             }
