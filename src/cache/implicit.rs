@@ -32,7 +32,7 @@ pub(super) fn plan<'a>(request: &'a Request, mut writes: Vec<(Point, Lifetime)>)
 }
 
 /// Every point, last first, and whether it ends a user message, a run of tool results or the head.
-fn boundaries<'a>(request: &'a Request) -> impl Iterator<Item = (Point, bool)> {
+fn boundaries(request: &Request) -> impl Iterator<Item = (Point, bool)> {
     let (view, mut later) = (&request.view, None);
     view.back().map(move |point| {
         let block = view.prompts.block(point.node);

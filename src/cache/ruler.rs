@@ -8,7 +8,7 @@ use crate::profile::Profiles;
 use crate::traffic::Traffic;
 
 /// The provider's own instructions on using tools, which no request shows.
-const TOOL_PROMPT_WEIGHT: u32 = 450;
+const TOOL_PROMPT_WEIGHT: u32 = 550;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ruler {

@@ -92,7 +92,11 @@ pub fn run(paths: &[PathBuf], settings: &Settings) -> Result<Linted, Error> {
     if all.findings.is_empty() {
         all.caveats.push(BLIND_SPOTS.to_owned());
     }
-    let summary = Summary::Lint(LintSummary { files: all.files, prompt_files: all.prompt_files });
+    let summary = Summary::Lint(LintSummary {
+        files: all.files,
+        bad_inputs: all.problems.len() as u64,
+        prompt_files: all.prompt_files,
+    });
     let report = Report { summary, findings: all.findings, caveats: all.caveats };
     Ok(Linted { report, problems: all.problems })
 }

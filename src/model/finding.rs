@@ -139,7 +139,9 @@ pub enum Summary {
 impl Summary {
     /// Whether all the input was read.
     pub fn is_whole(&self) -> bool {
-        !matches!(self, Self::Logs(logs) if logs.bad_inputs > 0)
+        let (Self::Logs(LogSummary { bad_inputs, .. })
+        | Self::Lint(LintSummary { bad_inputs, .. })) = self;
+        *bad_inputs == 0
     }
 }
 
@@ -169,6 +171,8 @@ pub struct LogSummary {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct LintSummary {
     pub files: u64,
+    /// Files that could not be read, which make the exit status 2.
+    pub bad_inputs: u64,
     /// Files that hold a prompt, a request body or a memory index.
     pub prompt_files: u64,
 }

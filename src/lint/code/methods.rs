@@ -29,9 +29,9 @@ impl<'a> Flow<'a> {
             self.update(target, |value| value.unordered = None);
             return None;
         } else if call.name.is(&["shuffle"]) {
-            let random = Value::changing(Volatile::Random, call.whole.span.clone(), false);
+            let shuffled = Value::changing(Volatile::Unordered, call.whole.span.clone(), false);
             self.update(if is_package { first? } else { call.object? }, |value| {
-                value.merge(random)
+                value.merge(shuffled)
             });
         } else if call.name.is(&["fprintf", "fprint", "fprintln"])
             || (is_macro && call.name.is(&["write", "writeln"]))
