@@ -54,6 +54,9 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
     });
     let parent_reply =
         link.parent.map_or(&[][..], |parent| prompts.blocks(&analysis.traffic.call(parent).reply));
+    let compacted = compacts_itself(reply)
+        || newly_cleared
+        || (link.relation.shape.is_compaction() && !compacts_itself(parent_reply));
     Step {
         parent: link.parent,
         thread: link.thread,
@@ -74,9 +77,7 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
         } else {
             Lifetime::Long
         },
-        compacted: compacts_itself(reply)
-            || newly_cleared
-            || (link.relation.shape.is_compaction() && !compacts_itself(parent_reply)),
+        compacted: compacted && basis != Basis::Empty,
         writes_summary: link.writes_summary
             || call.route.compaction_endpoint
             || matches!(reply, [only] if only.kind == Kind::Compaction),

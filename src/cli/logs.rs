@@ -93,6 +93,10 @@ impl SetupArgs {
         pairing: Pairing,
         select: impl FnOnce(&mut Traffic) -> anyhow::Result<()>,
     ) -> anyhow::Result<Logs> {
+        // Left to start by itself, the pool would panic where the system has no threads to give.
+        if let Err(error) = rayon::ThreadPoolBuilder::new().build_global() {
+            bail!("cannot start threads: {error}; RAYON_NUM_THREADS=1 asks for fewer");
+        }
         let config = self.config.load()?;
         let (sources, missing) = input::walk(paths);
         // On stderr, and only if that is a terminal.

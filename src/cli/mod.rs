@@ -54,6 +54,12 @@ enum Status {
 }
 
 pub fn run() -> ExitCode {
+    // Once this signal is caught, a write past `ulimit -f` is an error like any other, not a kill.
+    #[cfg(unix)]
+    {
+        static CAUGHT: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+        let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, &CAUGHT);
+    }
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(args),
         Command::Calls(args) => calls::run(args),

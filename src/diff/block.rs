@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::text::{self, Span};
-use super::{Change, Drift, Pair, Spot, Volatile, What};
+use super::{Change, Drift, MOST_READ, Pair, Spot, Volatile, What};
 use crate::model::{NodeId, Section, weigh};
 use crate::providers::leaves::{self, Leaf};
 use crate::providers::pieces::Piece;
@@ -44,7 +44,8 @@ fn differences(old: &Piece, new: &Piece, whole: &Change) -> Vec<Change> {
         }
     };
     let mut found: Vec<Change> = Vec::new();
-    for leaf in (0..was.len().max(is.len())).filter(|&leaf| was.get(leaf) != is.get(leaf)) {
+    let changed = (0..was.len().max(is.len())).filter(|&leaf| was.get(leaf) != is.get(leaf));
+    for leaf in changed.take(MOST_READ) {
         let (Some(a), Some(b)) =
             (was.get(leaf).and_then(Leaf::string), is.get(leaf).and_then(Leaf::string))
         else {

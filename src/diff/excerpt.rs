@@ -28,7 +28,7 @@ impl Pair<'_> {
                 let tools = self.tool_changes();
                 let mut named: Vec<_> = tools.added.iter().chain(&tools.removed).copied().collect();
                 named.extend(change.new.filter(|_| named.is_empty()));
-                let tools = named.into_iter().map(|node| self.traffic.tool_name(node)).collect();
+                let tools = self.traffic.tool_names(named);
                 let anchor = Some(Anchor { tools, ..Anchor::default() });
                 Excerpt { anchor, ..first_difference(&self.tool_list(old), &self.tool_list(new)) }
             }
@@ -78,12 +78,7 @@ impl Pair<'_> {
     }
 
     fn tool_list(self, end: NodeId) -> String {
-        let names: Vec<_> = self
-            .prompts()
-            .beyond(0, end)
-            .into_iter()
-            .map(|node| self.traffic.tool_name(node))
-            .collect();
+        let names = self.traffic.tool_names(self.prompts().beyond(0, end));
         if names.is_empty() { "(no tools)".to_owned() } else { names.join(", ") }
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Change, Pair, What, align, block, text};
+use super::{Change, MOST_READ, Pair, What, align, block, text};
 use crate::model::{Api, NodeId, Section, Setting};
 
 /// Heads that have this much in common are one prompt with a varying part.
@@ -152,6 +152,7 @@ fn tools(pair: Pair, changes: &mut Vec<Change>) {
         .kept
         .into_iter()
         .filter(|&(old, new)| prompts.block(old).hash != prompts.block(new).hash)
+        .take(MOST_READ)
     {
         add_new_kinds(changes, block::changes(pair, Section::Tools, old, new));
     }
@@ -163,20 +164,22 @@ fn system(pair: Pair, changes: &mut Vec<Change>) {
     if old.is_empty() && (new.is_empty() || pair.ends(Section::History).0.is_empty()) {
         return;
     }
-    for hunk in align::hunks(pair.prompts(), &old, &new) {
-        for step in 0..hunk.old.len().max(hunk.new.len()) {
-            let (was, is) = (old[hunk.old.clone()].get(step), new[hunk.new.clone()].get(step));
-            let found = match (was, is) {
-                (Some(&was), Some(&is)) => block::changes(pair, Section::System, was, is),
-                _ => vec![pair.change_at(
-                    What::Edit,
-                    Section::System,
-                    was.copied(),
-                    is.or(new.get(hunk.new.end)).copied(),
-                )],
-            };
-            add_new_kinds(changes, found);
-        }
+    let hunks = align::hunks(pair.prompts(), &old, &new);
+    let steps = hunks
+        .iter()
+        .flat_map(|hunk| (0..hunk.old.len().max(hunk.new.len())).map(move |step| (hunk, step)));
+    for (hunk, step) in steps.take(MOST_READ) {
+        let (was, is) = (old[hunk.old.clone()].get(step), new[hunk.new.clone()].get(step));
+        let found = match (was, is) {
+            (Some(&was), Some(&is)) => block::changes(pair, Section::System, was, is),
+            _ => vec![pair.change_at(
+                What::Edit,
+                Section::System,
+                was.copied(),
+                is.or(new.get(hunk.new.end)).copied(),
+            )],
+        };
+        add_new_kinds(changes, found);
     }
 }
 

@@ -22,6 +22,9 @@ use crate::profile::Profiles;
 use crate::traffic::Traffic;
 use history::Shape;
 
+/// Changed blocks of a section, or strings of a block, that are read. The causes have shown by then.
+const MOST_READ: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum What {
     Api,

@@ -42,9 +42,8 @@ impl<'a> Parting<'a> {
 
     /// Where the new history repeats the old call's reply.
     fn echo(&self, pair: Pair) -> Option<usize> {
-        let reply = self.prompts.blocks(&pair.calls().0.reply);
-        let said =
-            |node| reply.iter().any(|said| said.identity == self.prompts.block(node).identity);
+        let reply = self.prompts.identities(&pair.calls().0.reply);
+        let said = |node| reply.contains(&self.prompts.block(node).identity);
         Some(self.start_of_reply(
             self.new.iter().rposition(|&node| self.by_assistant(node) && said(node))?,
         ))

@@ -1,5 +1,7 @@
 //! Picks a call's parent by its content.
 
+use std::collections::BTreeSet;
+
 use super::index::{Key, has_reply, last_exchange};
 use super::{Found, Past};
 use crate::diff::history::{Compaction, Relation, Shape};
@@ -109,10 +111,8 @@ impl Search<'_> {
         id: CallId,
         nodes: impl Iterator<Item = NodeId>,
     ) -> impl Iterator<Item = &Block> {
-        let reply = self.prompts.blocks(&self.other(id).0.reply);
-        let said = move |block: &&Block| {
-            block.by_assistant() && reply.iter().any(|said| said.identity == block.identity)
-        };
+        let reply = self.prompts.identities(&self.other(id).0.reply);
+        let said = move |block: &&Block| block.by_assistant() && reply.contains(&block.identity);
         nodes.map(|node| self.prompts.block(node)).filter(said)
     }
 
@@ -146,7 +146,8 @@ impl Search<'_> {
         };
         let candidates =
             said.filter(ends_there).chain(self.ending_at(before)).filter(|_| !before.is_empty());
-        candidates.filter_map(|id| Some((proof(id)?, id))).max().map(|(_, id)| id)
+        let distinct = BTreeSet::from_iter(candidates).into_iter();
+        distinct.filter_map(|id| Some((proof(id)?, id))).max().map(|(_, id)| id)
     }
 
     /// The call whose reply this one repeats, or else the one that shares the most history.

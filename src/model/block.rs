@@ -42,7 +42,7 @@ pub struct Block {
     /// Equal for blocks that the model sees alike.
     pub hash: u64,
     /// What survives an edit or a change of spelling: a tool's name, a call's id, a reply's
-    /// trimmed text. For other text, its two [`Edges`].
+    /// opening. For other text, its two [`Edges`].
     pub identity: u64,
     pub weight: u32,
     pub role: Role,

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::{Index, Range};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Block, Element, Kind, Lifetime, Role, Span, mix};
 
@@ -175,6 +175,10 @@ impl Prompts {
 
     pub fn blocks(&self, ids: &Range<BlockId>) -> &[Block] {
         &self.blocks[ids.start as usize..ids.end as usize]
+    }
+
+    pub fn identities(&self, ids: &Range<BlockId>) -> FxHashSet<u64> {
+        self.blocks(ids).iter().map(|block| block.identity).collect()
     }
 
     /// The JSON of the element that holds a node's block, and which of its blocks that is.

@@ -64,6 +64,12 @@ fn block(piece: &Piece) -> Block {
     }
 }
 
+/// A reply up to the end of its first long paragraph, since some clients append to what they store.
+fn opening(reply: &str) -> &str {
+    let from = reply.ceil_char_boundary(2 * DISTINCTIVE_TEXT);
+    reply[from..].find("\n\n").map_or(reply, |end| reply[..from + end].trim_end())
+}
+
 fn is_signed(kind: Kind) -> bool {
     matches!(kind, Kind::Thinking | Kind::Compaction | Kind::ServerTool)
 }
@@ -77,7 +83,9 @@ fn identity(piece: &Piece) -> Option<(u64, bool)> {
             Some(id) => of(id, DISTINCTIVE_ID),
             None => of(piece.name(), usize::MAX),
         },
-        Kind::Text if piece.role == Role::Assistant => of(piece.text().trim(), DISTINCTIVE_TEXT),
+        Kind::Text if piece.role == Role::Assistant => {
+            of(opening(piece.text().trim()), DISTINCTIVE_TEXT)
+        }
         Kind::Text => {
             Some((Edges::of(piece.text()).pack(), piece.text().len() >= DISTINCTIVE_TEXT))
         }

@@ -1,5 +1,7 @@
 //! Blocks that the API wants back exactly, and in pairs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{Case, Cause, Check, Explanation};
 use crate::model::{Api, Evidence, Kind, NodeId, Rule, Severity};
 
@@ -51,15 +53,16 @@ fn refusal<'a>(
 
 fn orphan(case: Case) -> Option<Cause> {
     let prompts = case.prompts();
-    let (mut open, mut in_reply) = (Vec::<NodeId>::new(), false);
-    let unanswered = |call| {
-        refusal(
+    // Calls with no result yet, by identity and depth.
+    let (mut open, mut in_reply) = (BTreeMap::new(), false);
+    let unanswered = |open: BTreeMap<_, NodeId>| {
+        Some(refusal(
             case,
             &ORPHANED_TOOL_RESULT,
-            call,
+            open.into_values().min_by_key(|&call| prompts[call].depth)?,
             "a tool call has no result after it",
             "add a result for every call, even one that says the tool was interrupted",
-        )
+        ))
     };
     // What the parent sent has been judged already, up to the reply that the change lies in.
     let changed = prompts[*case.added().first()?].parent;
@@ -69,21 +72,19 @@ fn orphan(case: Case) -> Option<Cause> {
         .find(|&node| !prompts.block(node).by_assistant());
     for node in prompts.beyond(settled.map_or(0, |node| prompts[node].depth), case.history()) {
         let block = prompts.block(node);
-        if let Some(&call) = open.first().filter(|_| {
-            block.by_assistant() && !in_reply && case.call().route.api != Api::Responses
-        }) {
-            return Some(unanswered(call));
+        let reply_starts = block.by_assistant() && !in_reply;
+        if reply_starts && !open.is_empty() && case.call().route.api != Api::Responses {
+            return unanswered(open);
         }
         in_reply = block.by_assistant();
-        match (
-            block.kind,
-            open.iter().position(|&call| prompts.block(call).identity == block.identity),
-        ) {
-            (Kind::ToolCall, _) => open.push(node),
-            (Kind::ToolResult, Some(call)) => drop(open.remove(call)),
+        let key = (block.identity, prompts[node].depth);
+        let call = open.range((block.identity, 0)..key).next().map(|(&call, _)| call);
+        match (block.kind, call) {
+            (Kind::ToolCall, _) => drop(open.insert(key, node)),
+            (Kind::ToolResult, Some(call)) => drop(open.remove(&call)),
             // Gemini pairs by name, and ids on one side only say nothing.
             (Kind::ToolResult, None)
-                if case.call().route.api == Api::Gemini && open.pop().is_some() => {}
+                if case.call().route.api == Api::Gemini && open.pop_last().is_some() => {}
             (Kind::ToolResult, None) => {
                 let fix = "cut the history only before a user message that holds no tool result";
                 return Some(refusal(
@@ -97,27 +98,28 @@ fn orphan(case: Case) -> Option<Cause> {
             _ => {}
         }
     }
-    open.first().filter(|_| !in_reply).map(|&call| unanswered(call))
+    unanswered(open).filter(|_| !in_reply)
 }
 
 fn altered_thinking(case: Case) -> Option<Cause> {
     let (prompts, parent) =
         (case.prompts(), case.parent().filter(|_| case.call().route.api == Api::Messages)?);
     let earlier = prompts.back_from(parent.history()).map(|node| prompts.block(node));
-    let signed: Vec<_> = parent
+    let (seals, hashes): (BTreeSet<_>, BTreeSet<_>) = parent
         .reply()
         .iter()
         .chain(earlier)
         .filter(|block| block.kind == Kind::Thinking && block.distinctive)
+        .map(|block| (block.identity, block.hash))
         .collect();
     let reply_is_known =
         parent.reply().iter().any(|block| block.kind == Kind::Thinking && block.distinctive);
     let added = case.added();
     let altered = added.iter().copied().find(|&node| {
         let block = prompts.block(node);
-        let same_seal = signed.iter().any(|given| given.identity == block.identity);
+        let same_seal = seals.contains(&block.identity);
         block.kind == Kind::Thinking
-            && signed.iter().all(|given| given.hash != block.hash)
+            && !hashes.contains(&block.hash)
             && (same_seal || (reply_is_known && case.link().relation.advances))
     });
     // Inside a tool loop, leaving the block out is refused too.

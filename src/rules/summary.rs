@@ -23,6 +23,9 @@ Ask the summariser to copy the user's requirements word for word, give it room, 
 reason. Better still, keep the first user message outside the summary.",
 };
 
+/// Each is searched for in the whole prompt.
+const MOST_FACTS: usize = 1000;
+
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     let cause = |place: &str, explain: Explanation| {
         Cause::new(&SUMMARY_INCOMPLETE, Evidence::Confirmed, move || explain.clone())
@@ -116,8 +119,8 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     .min(asked.len())..];
     let own = &own[..own.len().saturating_sub(usize::from(parent.link().writes_summary))];
     let texts: Vec<_> =
-        own.iter().map(|&node| traffic.text([node])).filter(|text| is_typed(text)).collect();
-    let facts: BTreeSet<_> = texts.iter().flat_map(|text| facts(text)).collect();
+        traffic.texts(own.iter().copied()).into_iter().filter(|text| is_typed(text)).collect();
+    let facts: BTreeSet<_> = texts.iter().flat_map(|text| facts(text)).take(MOST_FACTS).collect();
     let lost: Vec<_> = facts
         .iter()
         .copied()

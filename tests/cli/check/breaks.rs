@@ -190,3 +190,12 @@ fn a_log_typed_by_hand_is_useful() {
         (&Value::Null, &json!(4), &json!(3))
     );
 }
+
+#[test]
+fn a_reply_is_known_again_with_a_tool_call_appended_to_it() {
+    let reply = "I will look the order up first, and then tell you where the parcel is right now, in a moment.";
+    let stored = format!("{reply}\n\n<function=find_order></function>");
+    let log =
+        [answered(body("S", &["Hi"]), reply, [20, 0, 0]), body("T", &["Hi", &stored, "Found"])];
+    assert_eq!(alarms(&log), ["2 error system-changed"]);
+}
