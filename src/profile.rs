@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::catalog::{Catalog, Model};
-use crate::model::{Call, CallId, ModelSpec, Route, Setting, SettingKind, hash, mix};
+use crate::model::{Api, Call, CallId, ModelSpec, Route, Setting, SettingKind, hash, mix};
 
 pub struct Profile {
     pub model: Model,
@@ -49,7 +49,9 @@ impl Profile {
         settings.retain(|s| {
             s.kind != SettingKind::Effort || Some(s.value.trim_matches('"')) != default_effort
         });
-        let mut salts = [mix(route.billing.provider as u64, hash(&route.requested_model)), 0, 0];
+        // OpenAI's two APIs render one prompt differently.
+        let server = mix(route.billing.provider as u64, u64::from(route.api == Api::Responses));
+        let mut salts = [mix(server, hash(&route.requested_model)), 0, 0];
         for setting in &settings {
             let salt = &mut salts[setting.level as usize];
             *salt = mix(*salt, mix(setting.kind as u64, hash(&setting.value)));

@@ -7,6 +7,8 @@ use crate::traffic::Traffic;
 
 /// Of the calls under one key, only the latest few are ever tried.
 const MOST_TRIED: usize = 8;
+/// An id with fewer distinct characters is a placeholder.
+const RANDOM_ID_CHARACTERS: usize = 12;
 
 #[derive(Clone, Copy)]
 pub enum Key {
@@ -122,8 +124,12 @@ impl Index {
             | Follows::Transcript { previous: id, .. } => Key::ResponseId(hash(id)),
             Follows::Conversation(id) => Key::Conversation(hash(id)),
         };
-        let only_one =
-            matches!(key, Key::Conversation(_)) || (self.get(key).count() == 1 && !call.failed());
+        let only_one = match call.follows.as_deref()? {
+            Follows::Conversation(id) => {
+                id.chars().collect::<FxHashSet<_>>().len() >= RANDOM_ID_CHARACTERS
+            }
+            _ => self.get(key).count() == 1 && !call.failed(),
+        };
         self.get(key)
             .find(|&earlier| traffic.call(earlier).file == call.file)
             .or(self.get(key).next().filter(|_| only_one))

@@ -35,7 +35,14 @@ fn explain(case: Case, change: &Change) -> Explanation {
         }
     };
     let api = (change.what == What::Api)
-        .then(|| "the request is for another API too, so nothing else was compared".to_owned());
+        .then(|| "the request has another shape, so nothing else was compared".to_owned());
+    if old == new {
+        return Explanation::new(
+            "the call went to another API, which has a cache of its own",
+            "keep one API per conversation",
+        )
+        .noting(api);
+    }
     Explanation::new(
         format!("the model changed from {old} to {new}, which has a cache of its own"),
         fix,
