@@ -6,11 +6,11 @@ use anyhow::ensure;
 use ctxlint::analysis::Analysis;
 use ctxlint::catalog::Price;
 use ctxlint::check;
-use ctxlint::costs::{Costs, Groups, Repriced, Totals, reprice};
+use ctxlint::costs::{Costs, Groups, Repriced, Totals, gaps, reprice};
 use ctxlint::gate::Verdict;
 use ctxlint::model::{Api, Billing, Call, CallId, Provider, Report, Route, Step};
 use ctxlint::output::costs::Format;
-use ctxlint::replay::{Source, main_model};
+use ctxlint::replay::{Settings, Source, main_model};
 use rayon::prelude::*;
 
 use super::Status;
@@ -36,6 +36,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let mut logs = args.logs.load()?;
     let (findings, breaks) = (args.output.format == Format::Html).then(|| findings(&logs)).unzip();
+    let reported_misses = reported_misses(&logs);
     let model = args.model.as_ref().map(|name| priced_model(&logs.catalog, name)).transpose()?;
     let repriced = model.map(|model| {
         let billed_usd = logs.analysis.steps.iter().map(Totals::of).sum::<Totals>().usd;
@@ -46,8 +47,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let (analysis, steps) = (&logs.analysis, &logs.analysis.steps);
     let by = args.by.as_deref().map(|key| group(analysis, key)).transpose()?;
     let settings = args.scenarios.settings(source(analysis), &logs.catalog, main_model(steps))?;
+    let settings = Settings { reported_misses, ..settings };
     let curves = args.output.curves(breaks.as_deref().unwrap_or_default());
     let mut costs = Costs { by, repriced, ..Costs::new(steps, &settings, curves) };
+    costs.caveats.extend(gaps(analysis));
     if uses_given_price(&logs, args.model.as_deref()) {
         costs.caveats.extend(logs.catalog.fallback().map(Price::assumption));
     }
@@ -70,6 +73,17 @@ fn findings(logs: &Logs) -> (Report, Vec<bool>) {
     let calls = 0..logs.analysis.steps.len() as CallId;
     let verdict = Verdict::new(check::report(&judge), &logs.config.policy);
     (verdict.report, calls.into_par_iter().map(broke).collect())
+}
+
+/// By call, whether `check` has more to say of a miss than that caching is off.
+fn reported_misses(logs: &Logs) -> Vec<bool> {
+    let judge = logs.judge();
+    let reported = |(call, step): (usize, &Step)| {
+        u64::from(step.ideal_read) > step.tokens.read
+            && (judge.causes(call as CallId).iter())
+                .any(|cause| cause.lost_tokens.is_some() && cause.rule.id != "cache-not-enabled")
+    };
+    logs.analysis.steps.par_iter().enumerate().map(reported).collect()
 }
 
 fn group(Analysis { traffic, steps, .. }: &Analysis, key: &str) -> anyhow::Result<Groups> {
@@ -109,7 +123,9 @@ fn source(Analysis { traffic, steps, .. }: &Analysis) -> Source {
         traffic.calls.iter().zip(steps).map(vote).sum::<i128>() > 0
     };
     if mostly(|route| route.agent.is_some()) {
-        return Source::Transcript;
+        return Source::Transcript {
+            claude_code: mostly(|route| route.agent == Some("Claude Code")),
+        };
     }
     let native = mostly(|route| match route.api {
         Api::Messages => route.billing.provider != Provider::Bedrock,

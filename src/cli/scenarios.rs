@@ -96,6 +96,7 @@ impl ScenarioArgs {
             keep_turns: self.keep_turns,
             system_breakpoint: !self.no_system_breakpoint,
             token_budget: self.token_budget,
+            reported_misses: Vec::new(),
             results: ResultSettings {
                 clear_at: self.clear_at,
                 clear_at_least: self.clear_at_least,

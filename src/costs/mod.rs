@@ -1,6 +1,7 @@
 //! The report of `cost` and `plan`: the bill, what it is made of, and what else it could have been.
 
 mod curves;
+mod gaps;
 mod makeup;
 mod plan;
 mod reprice;
@@ -12,6 +13,7 @@ use crate::model::{Basis, Step, Usd};
 use crate::replay::{Bench, Replays, Settings};
 use crate::words::plural;
 pub use curves::{Bucket, Conversation, Curve, Timeline};
+pub use gaps::gaps;
 pub use makeup::Part;
 pub use plan::{Loop, Memory, MemoryCost, Plan};
 pub use reprice::reprice;

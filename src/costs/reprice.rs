@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{Extras, Family, Lifetime, Makeup, Priced, Step, Tokens, Usd};
+use crate::words::{grouped, plural};
 
 /// Tokens for one text, relative to Claude 4.6 and recent GPTs.
 fn density(model: &Priced) -> f64 {
@@ -19,12 +20,22 @@ pub fn reprice(steps: &mut [Step], model: &Arc<Priced>) -> String {
             step.model.spec.name
         )
     });
-    for step in steps {
-        move_to(step, model);
-    }
+    let hits = |steps: &[Step]| steps.iter().filter(|step| step.tokens.read > 0).count() as u64;
+    let before = hits(steps);
+    steps.iter_mut().for_each(|step| move_to(step, model));
+    let kept = match (before - hits(steps), model.spec.cache.family) {
+        (0, _) => " and their cache hits".to_owned(),
+        (_, Family::None) => ", but lose their cache hits, as it has no cache".to_owned(),
+        (lost, _) => format!(
+            ", but lose {} of {} to its minimum of {} tokens",
+            grouped(lost),
+            plural(before, "cache hit"),
+            grouped(model.spec.cache.minimum.into())
+        ),
+    };
     format!(
-        "On {}, at today's list price, the calls keep their replies and their cache hits. Fees for \
-         searches are left out.{scaling}",
+        "On {}, at today's list price, the calls keep their replies{kept}. Fees for searches are \
+         left out.{scaling}",
         model.spec.name
     )
 }

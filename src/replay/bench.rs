@@ -6,14 +6,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::caching::Caching;
+use super::caching::{Caching, Expiry};
 use super::engine::{Player, Policy, Untouched};
 use super::outcome::{Outcome, Point};
 use super::scenarios::no_compaction::undo;
 use super::settings::{Settings, Threshold};
 use super::turn::{NO_WINDOW, Turn, narrow};
 use super::workload::{Batch, batches};
-use crate::model::{Basis, Priced, Step};
+use crate::model::{Basis, Lifetime, Priced, Step};
 
 pub struct Bench<'a> {
     pub(super) settings: &'a Settings,
@@ -50,7 +50,7 @@ impl<'a> Bench<'a> {
     pub fn new(steps: &'a [Step], settings: &'a Settings) -> Self {
         let uses = uses(steps);
         let windows = windows(&uses, settings.window);
-        let recorded = batches(steps, |step| windows[&address(step)]);
+        let recorded = batches(steps, settings, |step| windows[&address(step)]);
         let compacted = steps.iter().any(|step| step.compacted && step.basis != Basis::Empty);
         let undone = compacted.then(|| recorded.par_iter().map(undo).collect());
         Self { settings, main_model: most_used(&uses), recorded, undone, windows }
@@ -76,6 +76,22 @@ impl<'a> Bench<'a> {
 
     pub(super) fn turns(&self) -> impl Iterator<Item = &Turn<'a>> {
         self.recorded.iter().flat_map(|batch| &batch.turns)
+    }
+
+    pub(super) fn has_cache(&self) -> bool {
+        self.turns().any(|turn| turn.sizes.really_cached > 0)
+    }
+
+    /// The lifetime that the calls were sent with.
+    pub(super) fn own_expiry(&self) -> Expiry {
+        let long = |turn: &Turn| turn.lifetime == Lifetime::Long;
+        if self.turns().all(long) {
+            Expiry::Long
+        } else if self.turns().any(|turn| long(turn) || turn.step.tokens.write_long > 0) {
+            Expiry::Mixed
+        } else {
+            Expiry::Short
+        }
     }
 
     /// The largest prompt that continues another, had nothing been compacted.

@@ -1,6 +1,7 @@
 //! The ways of caching that a replay can assume.
 
 use super::turn::{Sizes, Turn};
+use super::writes::Writes;
 use crate::model::{Lifetime, Priced, Tokens};
 
 pub const PING_SECONDS: u32 = 270;
@@ -23,14 +24,8 @@ pub enum Expiry {
     Long,
     /// The short lifetime, renewed by pings.
     KeptAlive,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Writes {
-    /// Only what a later call reads.
-    Needed,
-    /// Also whatever the call really wrote, since a client cannot see the future.
-    AsRecorded,
+    /// Whichever each call asked for, in a log that has both.
+    Mixed,
 }
 
 /// What a call finds in the cache and what it leaves there.
@@ -43,15 +38,19 @@ pub struct Usage {
 }
 
 impl Caching {
-    pub const SLOTS: usize = 9;
+    pub const SLOTS: usize = 3 + 4 * Writes::SLOTS;
 
     pub fn slot(self) -> usize {
         match self {
             Self::Recorded => 0,
             Self::Off => 1,
             Self::Ideal => 2,
-            Self::Timed(expiry, writes) => 3 + 2 * expiry as usize + writes as usize,
+            Self::Timed(expiry, writes) => 3 + Writes::SLOTS * expiry as usize + writes.slot(),
         }
+    }
+
+    pub fn moves_breakpoints(self) -> bool {
+        matches!(self, Self::Timed(_, writes) if writes.moves_breakpoints())
     }
 
     pub fn usage(self, turn: &Turn, sizes: &Sizes) -> Usage {
@@ -60,13 +59,9 @@ impl Caching {
             Self::Off => (0, 0, 0),
             Self::Ideal => (sizes.ideal_read, sizes.ideal_cached, 0),
             Self::Timed(expiry, writes) => {
-                let (read, pings) = expiry.read_after_pause(turn, sizes);
-                match writes {
-                    Writes::AsRecorded => {
-                        (read, sizes.ideal_cached.max(sizes.really_cached), pings)
-                    }
-                    Writes::Needed => (read, sizes.ideal_cached, pings),
-                }
+                let (warm, pings) = expiry.read_after_pause(turn, sizes);
+                let (read, cached) = writes.apply(turn, sizes, warm);
+                (read, cached, pings)
             }
         };
         Usage { read, cached, pings }
@@ -79,10 +74,12 @@ impl Caching {
             _ => (read.min(prompt), cached.max(read).min(prompt)),
         };
         let written = u64::from(cached - read);
-        let (write_short, write_long) = match self.lifetime(turn) {
-            Lifetime::Short => (written, 0),
-            Lifetime::Long => (0, written),
+        let write_long = match (self, self.lifetime(turn)) {
+            (_, Lifetime::Long) => written,
+            (Self::Timed(Expiry::Mixed, _), _) => written.min(turn.step.tokens.write_long),
+            _ => 0,
         };
+        let write_short = written - write_long;
         let uncached = (prompt - cached).into();
         Tokens { uncached, read: read.into(), write_short, write_long, output: output.into() }
     }
@@ -99,6 +96,7 @@ impl Expiry {
     fn lifetime(self, turn: &Turn) -> Lifetime {
         match (self, turn.model.spec.cache.long_lifetime) {
             (Self::Long, Some(_)) => Lifetime::Long,
+            (Self::Mixed, _) => turn.lifetime,
             _ => Lifetime::Short,
         }
     }

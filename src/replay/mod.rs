@@ -12,6 +12,7 @@ mod scene;
 mod settings;
 mod turn;
 mod workload;
+mod writes;
 
 pub use advice::Advice;
 pub use bench::{Bench, main_model};

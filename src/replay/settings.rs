@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::Priced;
+use crate::model::{Basis, CallId, Family, Priced, Step};
 use crate::words;
 
 /// The lowest trigger that Anthropic's compaction accepts, and that `best` will recommend.
@@ -22,6 +22,48 @@ pub struct Settings {
     pub system_breakpoint: bool,
     pub token_budget: Option<u32>,
     pub results: ResultSettings,
+    /// By call, whether it has a miss that `check` reports. Empty in a plan.
+    pub reported_misses: Vec<bool>,
+}
+
+impl Settings {
+    /// The user of someone else's agent can compact sooner, but cannot move its breakpoints.
+    pub(super) fn builds_requests(&self) -> bool {
+        !matches!(self.source, Source::Transcript { .. })
+    }
+
+    pub(super) fn is_reported(&self, call: CallId) -> bool {
+        self.reported_misses.get(call as usize) == Some(&true)
+    }
+
+    /// Whether there is something to advise about a miss on this call.
+    pub(super) fn is_avoidable(&self, call: CallId, step: &Step) -> bool {
+        match Miss::of(step) {
+            Miss::Plain => self.is_reported(call),
+            Miss::AtCut | Miss::Unseen => self.builds_requests(),
+        }
+    }
+}
+
+/// Why a call may have read less than it could.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Miss {
+    Plain,
+    /// It writes a summary, or is the first to send one.
+    AtCut,
+    /// It is priced as uncached only for want of evidence.
+    Unseen,
+}
+
+impl Miss {
+    pub fn of(step: &Step) -> Self {
+        match step.basis {
+            Basis::RecordedWithoutCache => Self::Unseen,
+            Basis::Estimated if step.model.spec.cache.family == Family::Unknown => Self::Unseen,
+            _ if step.compacted || step.writes_summary => Self::AtCut,
+            _ => Self::Plain,
+        }
+    }
 }
 
 /// Where the steps come from, which decides the scenarios and the advice that apply.
@@ -33,7 +75,10 @@ pub enum Source {
         native: bool,
     },
     /// The transcript of an agent that someone else built.
-    Transcript,
+    Transcript {
+        /// The one agent whose settings we can spell out.
+        claude_code: bool,
+    },
     Plan(Restarts),
 }
 

@@ -22,6 +22,8 @@ pub struct Turn<'a> {
     pub pause: f32,
     pub lifetime: Lifetime,
     pub goes_on: bool,
+    /// With every break fixed, this prompt opens with the whole of its parent's.
+    pub extends: bool,
     /// The step's extra passes and fees apply.
     pub has_extras: bool,
     /// This prompt is the first after a recorded compaction.
@@ -34,6 +36,8 @@ pub struct Sizes {
     pub prompt: u32,
     pub ideal_read: u32,
     pub ideal_cached: u32,
+    /// What it reads with the breakpoints as they are, and the avoidable misses avoided.
+    pub fixed_read: u32,
     pub really_read: u32,
     pub really_cached: u32,
 }
@@ -63,6 +67,7 @@ impl Turn<'_> {
             prompt,
             ideal_read: moved(old.ideal_read),
             ideal_cached: moved(old.ideal_cached),
+            fixed_read: moved(old.fixed_read),
             really_read: moved(old.really_read),
             really_cached: moved(old.really_cached),
         }

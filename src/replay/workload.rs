@@ -7,9 +7,11 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::Settings;
 use super::caching::Caching;
 use super::outcome::Outcome;
 use super::turn::{NO_WINDOW, Sizes, Turn, narrow};
+use super::writes::{reaches, shows_breakpoints};
 use crate::model::{Basis, CallId, Step, Time};
 
 const BATCH_TURNS: usize = 1024;
@@ -37,7 +39,11 @@ impl<'a> Batch<'a> {
 }
 
 /// Packs every step that has a size. `window` gives a step's context window.
-pub fn batches<'a>(steps: &'a [Step], window: impl Fn(&Step) -> u32) -> Vec<Batch<'a>> {
+pub fn batches<'a>(
+    steps: &'a [Step],
+    settings: &Settings,
+    window: impl Fn(&Step) -> u32,
+) -> Vec<Batch<'a>> {
     let (batch_of_thread, lengths) = assign_threads(steps);
     let mut batches: Vec<Vec<Turn>> = lengths.into_iter().map(Vec::with_capacity).collect();
     // For an empty step, the place of its nearest ancestor that has one.
@@ -58,8 +64,9 @@ pub fn batches<'a>(steps: &'a [Step], window: impl Fn(&Step) -> u32) -> Vec<Batc
         });
         let pause = clock.pause(step, before.map(|turn| turn.call));
         let new_results = new_results(step, before.map(|turn| turn.step));
+        let before = before.map(|turn| turn.sizes);
         places.push(Some(turns.len() as u32));
-        turns.push(Turn {
+        let mut turn = Turn {
             step,
             model: &step.model,
             call,
@@ -72,9 +79,16 @@ pub fn batches<'a>(steps: &'a [Step], window: impl Fn(&Step) -> u32) -> Vec<Batc
             pause,
             lifetime: step.lifetime,
             goes_on: false,
+            extends: before.is_some_and(|it| reaches(step.ideal_read, it.prompt)),
             has_extras: step.extras.is_some(),
             compacted: step.compacted,
-        });
+        };
+        if settings.is_avoidable(call, step) {
+            let left = before.filter(|_| shows_breakpoints(&turn)).map(|it| it.really_cached);
+            let read = step.ideal_read.min(left.unwrap_or(u32::MAX));
+            turn.sizes.fixed_read = read.max(turn.sizes.really_read);
+        }
+        turns.push(turn);
     }
     batches.into_iter().map(Batch::new).collect()
 }
@@ -109,6 +123,7 @@ fn sizes(step: &Step) -> Sizes {
         prompt: narrow(step.tokens.prompt()),
         ideal_read: step.ideal_read,
         ideal_cached: step.ideal_cached,
+        fixed_read: narrow(step.tokens.read),
         really_read: narrow(step.tokens.read),
         really_cached: narrow(step.tokens.cached()),
     }

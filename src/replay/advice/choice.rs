@@ -2,6 +2,7 @@
 
 use crate::model::Priced;
 use crate::replay::caching::{Caching, Expiry};
+use crate::replay::writes::Writes;
 use crate::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,9 @@ impl Choice {
         let caching = match (self.caching, self.ttl(model)) {
             (Caching::Off, _) => "no cache".to_owned(),
             (Caching::Timed(Expiry::KeptAlive, _), _) => "pings".to_owned(),
+            (Caching::Timed(_, Writes::Head | Writes::Shared(_)), Some(ttl)) => {
+                format!("{ttl} prefix cache")
+            }
             (_, Some(ttl)) => format!("{ttl} cache"),
             (_, None) => "cache".to_owned(),
         };
@@ -52,6 +56,7 @@ impl Choice {
         let rules = &model.spec.cache;
         let seconds = match self.caching {
             Caching::Timed(Expiry::Long, _) => rules.long_lifetime?,
+            Caching::Timed(Expiry::Mixed, _) => return None,
             Caching::Timed(..) => rules.long_lifetime.and(rules.short_lifetime)?,
             _ => return None,
         };

@@ -10,16 +10,16 @@ use super::bench::{Bench, Trial};
 use super::caching::{Caching, Expiry, PING_SECONDS};
 use super::outcome::Outcome;
 use super::scene::price;
+use super::settings::Miss;
 use super::turn::Turn;
+use super::writes::Writes;
 use super::{Scenario, Source};
-use crate::model::{Basis, Family, Lifetime, Priced, Step, Usd};
-use crate::words::{grouped, plural};
+use crate::model::{Family, Priced, Usd};
+use crate::words::{grouped, plural, tokens};
 pub(super) use choice::{Choice, Context};
 
 /// A saving under this share of the bill is not worth a change.
-const NEGLIGIBLE: f64 = 0.02;
-/// Fewer lone calls than this may be conversations that the log cut short.
-const FEWEST_LONE_CALLS: usize = 10;
+pub(super) const NEGLIGIBLE: f64 = 0.02;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Advice {
@@ -59,8 +59,14 @@ impl Advice {
         let case = Case { bench, model, choice, bill, negligible };
         let mut advice = Self { saving_usd: bill - best.usd, ..Self::default() };
         let cached = bench.run(&Trial::as_recorded(choice.caching)).usd;
-        let (mut actions, changes_marks) = case.caching_actions(cached);
-        actions.extend(context_action(choice.context, &best).map(|it| (it, cached - best.usd)));
+        let mut actions = case.caching_actions(cached);
+        let changes_marks = choice.caching.moves_breakpoints()
+            || case.lifetime_action().is_some()
+            || (case.is_plan() && !actions.is_empty());
+        actions.extend(
+            context_action(choice.context, &best, bench.settings.source)
+                .map(|it| (it, cached - best.usd)),
+        );
         let worth = actions.iter().map(|&(_, saving)| saving).sum::<Usd>().min(advice.saving_usd);
         if worth <= negligible && baseline.overflows_at_call.is_none() {
             return advice;
@@ -83,108 +89,99 @@ impl Advice {
 }
 
 impl Case<'_> {
-    /// What brings the bill down to `cached`, and whether that takes other breakpoints.
-    fn caching_actions(&self, cached: Usd) -> (Vec<Action>, bool) {
-        let Self { bench, choice, bill, negligible, .. } = *self;
-        let has_cache = bench.turns().any(|turn| turn.sizes.really_cached > 0);
-        let lifetime = self.lifetime_action();
-        if choice.caching == Caching::Off {
-            let action = ("Turn caching off: too little is read again.".to_owned(), bill - cached);
-            return (Vec::from_iter(has_cache.then_some(action)), false);
-        }
-        let needs_marks = self.model.spec.cache.family == Family::Breakpoints;
-        if !has_cache && (needs_marks || matches!(bench.settings.source, Source::Plan(_))) {
-            let start = match needs_marks {
-                true if request::mostly_converses(bench) => {
-                    "Put cache breakpoints after the system prompt and on the last block."
-                }
-                true => "Put a cache breakpoint at the end of what the prompts share.",
-                false => "Only ever append to the prompt, so that it stays cached.",
-            };
-            let text = lifetime.map_or(start.to_owned(), |lifetime| format!("{start} {lifetime}"));
-            let pays = cached != bill;
-            return (Vec::from_iter(pays.then_some((text, bill - cached))), pays);
-        }
-
-        let own = match choice.caching {
-            Caching::Timed(_, writes) => Caching::Timed(self.own_expiry(), writes),
-            untimed => untimed,
-        };
-        let fixed = bench.run(&Trial::as_recorded(own)).usd;
-        let (lone_calls, lone_waste) = self.unread_writes(own, |turn| turn.parent.is_none());
-        let (_, last_waste) = self.unread_writes(own, |turn| turn.parent.is_some());
-        let unseen = self.shortfall(is_unseen);
-        let at_cuts =
-            self.shortfall(|step| !is_unseen(step) && (step.compacted || step.writes_summary));
-        let misses = bill - fixed - lone_waste - last_waste - unseen - at_cuts;
-        let shortfalls = [
-            (
-                "Avoid the cache misses. `ctxlint check` names the causes that the log shows.",
-                misses,
-            ),
-            (
-                "Let summary calls, and the prompts after them, read what is already cached.",
-                at_cuts,
-            ),
-            ("Make sure that the cache is hit: the log has no cache counters to show it.", unseen),
-        ];
-        let material = shortfalls.into_iter().filter(|&(_, saving)| saving > negligible);
-        let mut actions: Vec<_> =
-            material.map(|(text, saving)| (text.to_owned(), saving)).collect();
-        if lone_waste > negligible && lone_calls >= FEWEST_LONE_CALLS {
-            let text = "On calls that nothing continues, cache only what the prompts share.";
-            actions.push((text.to_owned(), lone_waste));
-        }
-        let changes_marks = lifetime.is_some();
-        actions.extend(lifetime.map(|text| (text, fixed.min(bill) - cached)));
-        (actions, changes_marks)
+    fn is_plan(&self) -> bool {
+        matches!(self.bench.settings.source, Source::Plan(_))
     }
 
-    /// The lifetime that most prompt tokens were sent with.
-    fn own_expiry(&self) -> Expiry {
-        let vote = |turn: &Turn| {
-            i64::from(turn.sizes.prompt) * if turn.lifetime == Lifetime::Long { 1 } else { -1 }
+    /// What brings the bill down to `cached`.
+    fn caching_actions(&self, cached: Usd) -> Vec<Action> {
+        let Self { bench, choice, bill, negligible, .. } = *self;
+        let Caching::Timed(_, writes) = choice.caching else {
+            let action = ("Turn caching off: too little is read again.".to_owned(), bill - cached);
+            return Vec::from_iter(bench.has_cache().then_some(action));
         };
-        if self.bench.turns().map(vote).sum::<i64>() > 0 { Expiry::Long } else { Expiry::Short }
+        let lifetime = self.lifetime_action();
+        if let Some(placement) = self.placement(writes) {
+            let breaks = bench.turns().any(|turn| {
+                bench.settings.is_reported(turn.call) && turn.pause < PING_SECONDS as f32
+            });
+            let fix = breaks.then(|| "Also fix what `ctxlint check` reports.".to_owned());
+            let parts: Vec<_> = [Some(placement), lifetime, fix].into_iter().flatten().collect();
+            return Vec::from_iter((cached != bill).then(|| (parts.join(" "), bill - cached)));
+        }
+
+        let own = Caching::Timed(bench.own_expiry(), writes);
+        let shortfalls = [
+            (Miss::Plain, "Avoid the cache misses that `ctxlint check` reports."),
+            (
+                Miss::AtCut,
+                "Let summary calls, and the prompts after them, read what is already cached.",
+            ),
+            (
+                Miss::Unseen,
+                "Make sure that the cache is hit: the log has no cache counters to show it.",
+            ),
+        ];
+        // Those too small to mention cannot add up to a saving that matters.
+        let mut actions: Vec<_> = (shortfalls.into_iter())
+            .map(|(miss, text)| (text.to_owned(), self.shortfall(own, miss)))
+            .filter(|(_, saving)| saving.0 > negligible.0 / 4)
+            .collect();
+        let fixed = || bench.run(&Trial::as_recorded(own)).usd;
+        actions.extend(lifetime.map(|text| (text, fixed().min(bill) - cached)));
+        actions
+    }
+
+    /// Where the breakpoints should go, unless they stay.
+    fn placement(&self, writes: Writes) -> Option<String> {
+        let takes_marks = self.model.spec.cache.family == Family::Breakpoints;
+        Some(match writes {
+            Writes::Kept | Writes::NeededOrRecorded => return None,
+            Writes::Needed if !takes_marks => {
+                "Only ever append to the prompt, so that it stays cached.".to_owned()
+            }
+            Writes::Needed | Writes::Everything if self.bench.peak() > 0 => {
+                "Put cache breakpoints after the system prompt and on the last block.".to_owned()
+            }
+            Writes::Shared(mark) => format!(
+                "Put one cache breakpoint where the prompts stop being alike, about {} tokens in, \
+                 and none later.",
+                tokens(mark.into())
+            ),
+            _ => "Put one cache breakpoint after the system prompt, and none later.".to_owned(),
+        })
     }
 
     fn lifetime_action(&self) -> Option<String> {
-        let Caching::Timed(expiry, _) = self.choice.caching else { return None };
-        let ttl = self.choice.ttl(self.model).filter(|_| expiry != self.own_expiry())?;
+        let Caching::Timed(expiry, writes) = self.choice.caching else { return None };
+        let ttl = self.choice.ttl(self.model).filter(|_| expiry != self.bench.own_expiry())?;
         Some(match expiry {
             Expiry::KeptAlive => format!(
                 "Cache for {ttl}, and in a pause resend the prompt with `max_tokens: 0` every \
                  {PING_SECONDS} s."
             ),
+            _ if !self.bench.settings.builds_requests() => format!(
+                "Cache for {ttl}: set `promptCacheTtl` and `subagentPromptCacheTtl` to \"{ttl}\" \
+                 in Claude Code's settings.json (2.1.243 or later)."
+            ),
             Expiry::Long if !request::is_claude(self.model) => {
                 format!("Cache for {ttl}, which takes the Responses API.")
+            }
+            _ if writes == Writes::Kept && request::is_claude(self.model) => {
+                format!("Cache for {ttl}: set `\"ttl\": \"{ttl}\"` on every breakpoint.")
             }
             _ => format!("Cache for {ttl}."),
         })
     }
 
-    /// How many calls that nothing continues paid for a write that `caching` leaves out, and what.
-    fn unread_writes(&self, caching: Caching, which: fn(&Turn) -> bool) -> (usize, Usd) {
-        let waste = |turn: &Turn| {
-            let (sizes, usage) = (turn.sizes, caching.usage(turn, &turn.sizes));
-            let cost = |cached| {
-                price(turn.model, &caching.tokens(turn, sizes.prompt, usage.read, cached, 0))
-            };
-            cost(sizes.really_cached.max(usage.cached)) - cost(usage.cached)
-        };
-        let last_calls = self.bench.turns().filter(|turn| !turn.goes_on && which(turn));
-        let wastes = last_calls.map(waste).filter(|&waste| waste > Usd::ZERO);
-        wastes.fold((0, Usd::ZERO), |(calls, sum), waste| (calls + 1, sum + waste))
-    }
-
-    /// What some calls paid for the tokens that they could have read.
-    fn shortfall(&self, which: fn(&Step) -> bool) -> Usd {
+    /// What the calls with this kind of miss paid beyond their price under `caching`.
+    fn shortfall(&self, caching: Caching, miss: Miss) -> Usd {
         let gap = |turn: &Turn| {
-            let (model, step) = (turn.model, turn.step);
-            let missed = turn.sizes.ideal_read > turn.sizes.really_read;
-            missed.then(|| price(model, &step.tokens) - price(model, &step.ideal()))
+            let (sizes, usage) = (turn.sizes, caching.usage(turn, &turn.sizes));
+            let fixed = caching.tokens(turn, sizes.prompt, usage.read, usage.cached, turn.output);
+            price(turn.model, &turn.step.tokens) - price(turn.model, &fixed)
         };
-        self.bench.turns().filter(|turn| which(turn.step)).filter_map(gap).sum()
+        self.bench.turns().filter(|turn| Miss::of(turn.step) == miss).map(gap).sum()
     }
 
     /// The reads that it takes to win back the premium on a write.
@@ -197,14 +194,6 @@ impl Case<'_> {
         };
         let saved_per_read = rates.input.checked_sub(rates.read).filter(|&saved| saved > 0)?;
         Some(write.saturating_sub(rates.input).div_ceil(saved_per_read))
-    }
-}
-
-/// Whether a call is priced as uncached only for want of evidence.
-fn is_unseen(step: &Step) -> bool {
-    match step.basis {
-        Basis::Estimated => step.model.spec.cache.family == Family::Unknown,
-        basis => basis == Basis::RecordedWithoutCache,
     }
 }
 
@@ -221,10 +210,13 @@ fn sentences(actions: Vec<Action>, overflowed: bool) -> Vec<String> {
     actions.into_iter().enumerate().map(sentence).collect()
 }
 
-fn context_action(context: Context, best: &Outcome) -> Option<String> {
+fn context_action(context: Context, best: &Outcome, source: Source) -> Option<String> {
     let action = match context {
         Context::AsRecorded => return None,
         Context::Whole => return Some("Stop compacting.".to_owned()),
+        Context::Compact(_) if matches!(source, Source::Transcript { claude_code: true }) => {
+            "Run `/compact`"
+        }
         Context::Compact(_) => "Compact",
         Context::ServerCompact(_) => "Let the API compact",
         Context::Clear(_) => "Clear old tool results",

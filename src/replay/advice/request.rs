@@ -4,7 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Choice, Context};
 use crate::model::{Family, Priced, Tokenizer};
-use crate::replay::turn::Turn;
+use crate::replay::caching::Caching;
+use crate::replay::writes::Writes;
 use crate::replay::{Bench, Settings};
 
 pub fn is_claude(model: &Priced) -> bool {
@@ -14,6 +15,13 @@ pub fn is_claude(model: &Priced) -> bool {
 pub fn caching(bench: &Bench, model: &Priced, choice: Choice) -> Map<String, Value> {
     let (mut fields, ttl) = (Map::new(), choice.ttl(model));
     if is_claude(model) {
+        let on_last = match choice.caching {
+            Caching::Timed(_, Writes::Head) => false,
+            Caching::Timed(_, Writes::Everything) => true,
+            Caching::Timed(_, Writes::Needed) => bench.peak() > 0,
+            // Only the user knows which blocks carry these.
+            _ => return fields,
+        };
         let mut mark = json!({"type": "ephemeral"});
         if let Some(ttl) = ttl.filter(|ttl| ttl != "5m") {
             mark["ttl"] = ttl.into();
@@ -22,7 +30,7 @@ pub fn caching(bench: &Bench, model: &Priced, choice: Choice) -> Map<String, Val
             let system = json!([{"type": "text", "text": "...", "cache_control": mark}]);
             fields.insert("system".into(), system);
         }
-        if mostly_converses(bench) {
+        if on_last {
             fields.insert("cache_control".into(), mark);
         }
     } else if let (Family::ImplicitBreakpoints, Some(ttl)) = (model.spec.cache.family, ttl) {
@@ -54,13 +62,4 @@ pub fn context(settings: &Settings, context: Context) -> Option<(Value, &'static
         _ => return None,
     };
     Some((json!({"edits": [edit]}), beta))
-}
-
-/// Whether most tokens are sent again. If not, a mark at the end pays for writes that nothing reads.
-pub fn mostly_converses(bench: &Bench) -> bool {
-    let vote = |turn: &Turn| {
-        let behind_head = i64::from(turn.sizes.prompt - turn.head);
-        if turn.goes_on || turn.parent.is_some() { behind_head } else { -behind_head }
-    };
-    bench.turns().map(vote).sum::<i64>() > 0
 }

@@ -6,12 +6,17 @@ use super::{
     Absent, Scenario, Setup, clear_tool_results, compaction, find, is_priced, ladder, lifetimes,
     require, server_compaction,
 };
-use crate::replay::advice::{Advice, Choice, Context};
+use crate::model::Family;
+use crate::replay::advice::{Advice, Choice, Context, NEGLIGIBLE};
 use crate::replay::bench::{Bench, Trial};
-use crate::replay::caching::{Caching, Expiry, Writes};
+use crate::replay::caching::{Caching, Expiry, has_claude_lifetimes};
 use crate::replay::engine::Untouched;
 use crate::replay::outcome::Outcome;
+use crate::replay::writes::{Writes, reaches};
 use crate::replay::{LOWEST_TRIGGER, Source, Threshold};
+
+/// Fewer lone calls than this may be conversations that the log cut short.
+const FEWEST_LONE_CALLS: usize = 10;
 
 pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent> {
     let model = bench.main_model.filter(|_| is_priced(bench));
@@ -26,15 +31,24 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
         trial(bench, choice),
         choice.summary(model),
         "The cheapest lifetime, breakpoints and trigger found that stay inside the window, with \
-         every break fixed and no trigger under 50,000 tokens.",
+         no trigger under 50,000 tokens.",
     );
+    setup.assumptions.push(match bench.settings.source {
+        Source::Plan(_) => "The loop knows its last call, and does not write it.".to_owned(),
+        _ => "The breaks that `check` reports are fixed. Breakpoints write whether or not a later call reads.".to_owned(),
+    });
     if lifetimes::is_timed(bench) {
         setup.assumptions.push("Entries expire in the pauses, as in ttl-5m and ttl-1h.".to_owned());
     }
     let cheaper =
         |it: &Scenario| it.usd.is_some_and(|usd| usd.dollars() < 0.98 * outcome.usd.dollars());
     setup.remark = earlier.iter().any(cheaper).then(|| {
-        "A row can beat best by ignoring expiry, by a trigger under 50k or by changing the agent.".to_owned()
+        if is_too_short(bench) {
+            "The log has too few calls to judge its cache settings by."
+        } else {
+            "A row can beat best by foresight, by no expiry, by a trigger under 50k or by changing the agent."
+        }
+        .to_owned()
     });
     setup.trigger = choice.context.trigger().map(Threshold::Tokens);
     setup.advice =
@@ -46,8 +60,13 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
 fn search(bench: &Bench, earlier: &[Scenario]) -> (Choice, Outcome) {
     let cachings = cachings(bench, earlier);
     let best_caching = |context| {
-        let tried = cachings.par_iter().map(|&caching| run(bench, Choice { caching, context }));
-        tried.reduce_with(better)
+        let cheapest = |moved| {
+            let alike = cachings.par_iter().filter(|it| it.moves_breakpoints() == moved);
+            alike.map(|&caching| run(bench, Choice { caching, context })).reduce_with(better)
+        };
+        let (kept, moved) = (cheapest(false)?, cheapest(true));
+        let to_beat = kept.1.usd.dollars() * (1.0 - NEGLIGIBLE);
+        Some(moved.filter(|(_, it)| it.usd.dollars() < to_beat).unwrap_or(kept))
     };
     let mut best = run(bench, Choice { caching: cachings[0], context: Context::AsRecorded });
     let mut searched = None;
@@ -82,19 +101,52 @@ fn trial(bench: &Bench, Choice { caching, context }: Choice) -> Trial {
     }
 }
 
+/// The ways of caching that the user could ask for, the present one first.
 fn cachings(bench: &Bench, earlier: &[Scenario]) -> Vec<Caching> {
+    let (settings, own) = (bench.settings, bench.own_expiry());
+    let may_change = settings.builds_requests() && !is_too_short(bench);
+    let sets_lifetime = match settings.source {
+        Source::Transcript { claude_code } => {
+            claude_code && bench.main_model.is_some_and(|model| has_claude_lifetimes(model))
+        }
+        _ => true,
+    };
+    let mut expiries = vec![own];
     // Without timestamps nothing says that the log's own lifetime is the wrong one.
-    if !lifetimes::is_timed(bench) {
-        return vec![Caching::Ideal, Caching::Off];
+    if sets_lifetime && lifetimes::is_timed(bench) && !is_too_short(bench) {
+        expiries.extend([Expiry::Short, Expiry::Long].into_iter().filter(|&it| it != own));
+        expiries
+            .extend(find(earlier, "keep-alive").filter(|_| may_change).map(|_| Expiry::KeptAlive));
     }
-    let writes = if builds_requests(bench) { Writes::Needed } else { Writes::AsRecorded };
-    let timed = |expiry| Caching::Timed(expiry, writes);
-    let mut cachings = vec![timed(Expiry::Short), timed(Expiry::Long)];
-    if builds_requests(bench) {
-        cachings.extend(find(earlier, "keep-alive").map(|_| timed(Expiry::KeptAlive)));
-        cachings.push(Caching::Off);
+    let placements = match settings.source {
+        Source::Plan(_) => vec![Writes::Needed],
+        _ if may_change => placements(bench),
+        _ => vec![Writes::Kept],
+    };
+    let timed = placements.into_iter().flat_map(|writes| {
+        let askable = move |&&it: &&Expiry| it != Expiry::Mixed || !writes.moves_breakpoints();
+        expiries.iter().filter(askable).map(move |&expiry| Caching::Timed(expiry, writes))
+    });
+    timed.chain(may_change.then_some(Caching::Off)).collect()
+}
+
+/// Places for breakpoints that take no knowledge of the calls to come.
+fn placements(bench: &Bench) -> Vec<Writes> {
+    if bench.main_model.is_none_or(|model| model.spec.cache.family != Family::Breakpoints) {
+        return vec![Writes::Kept];
     }
-    cachings
+    let openings = bench.turns().filter(|turn| turn.parent.is_none());
+    let mut shared: Vec<_> = (openings.map(|turn| (turn.sizes.ideal_read, turn.head)))
+        .filter(|&(read, head)| read > 0 && !(reaches(read, head) && reaches(head, read)))
+        .collect();
+    shared.sort_unstable();
+    let usual = shared.get(shared.len() / 2).map(|&(read, _)| Writes::Shared(read));
+    let everything = (bench.peak() > 0).then_some(Writes::Everything);
+    [Writes::Kept, Writes::Head].into_iter().chain(everything).chain(usual).collect()
+}
+
+fn is_too_short(bench: &Bench) -> bool {
+    bench.peak() == 0 && bench.has_cache() && bench.turns().count() < FEWEST_LONE_CALLS
 }
 
 /// Each way of managing context, at its cheapest trigger.
@@ -108,14 +160,9 @@ fn contexts(bench: &Bench, earlier: &[Scenario], caching: Caching) -> Vec<(Choic
     let whole = Choice { caching, context: Context::Whole };
     let mut found = vec![bench.did_compact().then(|| run(bench, whole))];
     found.push(climb("compaction", Context::Compact));
-    if builds_requests(bench) {
+    if bench.settings.builds_requests() {
         found.push(climb("server-compaction", Context::ServerCompact));
         found.push(climb("clear-tool-results", Context::Clear));
     }
     found.into_iter().flatten().collect()
-}
-
-/// The user of someone else's agent can compact sooner, but cannot move its breakpoints.
-fn builds_requests(bench: &Bench) -> bool {
-    !matches!(bench.settings.source, Source::Transcript)
 }

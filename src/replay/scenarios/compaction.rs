@@ -66,8 +66,8 @@ pub(super) fn cached(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     setup.trigger = Some(trigger.map_or(at, Threshold::Tokens));
     setup.remark = match fallback {
         Some(_) => Some(format!(
-            "No prompt passes {asked}, so compaction is shown at {at}, the cheapest trigger that \
-             fires."
+            "No prompt passes {asked}, so compaction is shown at {at}, the cheapest of the round \
+             triggers tried."
         )),
         None if fires => None,
         None if settings.compact_at.is_some() && trigger.is_none_or(|at| bench.peak() <= at) => {
@@ -88,7 +88,7 @@ pub(super) fn uncached(_: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent>
     Ok(Setup { trigger: cached.trigger, ..setup })
 }
 
-/// The cheapest trigger that makes some conversation compact.
+/// The cheapest round trigger that makes some conversation compact.
 fn cheapest(bench: &Bench) -> Option<u32> {
     let just_under_peak = bench.peak().saturating_sub(1) / 1000 * 1000;
     let trial = |at| trial(bench.settings, Threshold::Tokens(at), Caching::Ideal);

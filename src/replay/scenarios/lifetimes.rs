@@ -2,7 +2,8 @@
 
 use super::{Absent, Scenario, Setup, require};
 use crate::replay::bench::{Bench, Trial};
-use crate::replay::caching::{Caching, Expiry, PING_SECONDS, Writes, has_claude_lifetimes};
+use crate::replay::caching::{Caching, Expiry, PING_SECONDS, has_claude_lifetimes};
+use crate::replay::writes::Writes;
 
 const AFTER_EXPIRY: &str = "After an expiry, a call still reads whatever head it really read.";
 
@@ -37,5 +38,5 @@ fn trial(bench: &Bench, expiry: Expiry) -> Result<Trial, Absent> {
     let offered = bench.turns().any(|turn| has_claude_lifetimes(turn.model));
     require(offered, "the model offers no choice of 5 minutes or an hour")?;
     require(is_timed(bench), "the log has no timestamps")?;
-    Ok(Trial::as_recorded(Caching::Timed(expiry, Writes::AsRecorded)))
+    Ok(Trial::as_recorded(Caching::Timed(expiry, Writes::NeededOrRecorded)))
 }

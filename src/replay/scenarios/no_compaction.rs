@@ -59,7 +59,9 @@ fn continue_from(turn: &mut Turn, parent: u32, step: u32) {
     let prompt = parent.saturating_add(step).max(turn.sizes.prompt);
     let read = turn.cacheable(parent).max(turn.sizes.ideal_read);
     let cached = if turn.goes_on { turn.cacheable(prompt).max(read) } else { read };
-    turn.sizes = Sizes { ideal_read: read, ideal_cached: cached, ..turn.resized(prompt) };
+    let sizes = turn.resized(prompt);
+    turn.sizes = Sizes { ideal_read: read, fixed_read: read, ideal_cached: cached, ..sizes };
+    turn.extends = true;
     let server_wrote_summary = turn.step.extras.as_ref().is_some_and(|it| it.tokens.output > 0);
     turn.has_extras &= !server_wrote_summary;
 }

@@ -1,4 +1,4 @@
-//! A cheaper model summarises the old, long tool results.
+//! A cheaper model summarises the old, long tool results. Recent and short ones stay.
 
 use super::old_results::{self, OldResults, Replacement};
 use super::{Absent, Scenario, Setup};
@@ -32,8 +32,9 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
         Trial::managed(OldResults::new(bench.settings, at, summarize), Caching::Ideal),
         format!("cheaper model, from {}", at.brief()),
         format!(
-            "{} and longer than {} tokens are each cut to {} by a call to {name}. Each batch \
-             writes the history again.",
+            "{} and longer than {} tokens are each cut to {} by a call to {name}. A batch \
+             takes all of those at once, and writes the history again. The results of one turn \
+             count as one.",
             old_results::timing(bench.settings, at),
             words::grouped(longest_kept.into()),
             words::grouped(summary.into()),

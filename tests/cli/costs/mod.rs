@@ -1,5 +1,6 @@
 //! `cost` and `plan`.
 
+mod advice;
 mod logs;
 mod plan;
 mod properties;

@@ -67,6 +67,26 @@ fn old_results_go_in_one_batch() {
 }
 
 #[test]
+fn short_and_recent_results_are_not_summarised() {
+    let cuts = |flags: &str| {
+        let plan = plan(&format!(
+            "--steps 5 --step-tokens 10k --clear-at 35k --clear-at-least 1k {flags}"
+        ));
+        scenario(&plan, "summarize-tool-results")["compactions"].clone()
+    };
+    assert_eq!(cuts("--keep-results 1 --result-summary-tokens 1k"), 1);
+    assert_eq!(cuts("--keep-results 1 --result-summary-tokens 5k"), 0);
+    assert_eq!(cuts("--keep-results 4 --result-summary-tokens 1k"), 0);
+}
+
+#[test]
+fn the_fallback_trigger_claims_no_more_than_was_tried() {
+    assert!(
+        scenario(&plan(""), "compaction")["remark"].to_string().contains("round triggers tried")
+    );
+}
+
+#[test]
 fn notes_restart_the_context() {
     // Prompts of 10k and 20k, a call of 20k that writes the notes, then 11k and 21k.
     let plan = plan("--steps 4 --step-tokens 10k --notes-every 2 --notes-tokens 1k");

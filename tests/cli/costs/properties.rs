@@ -58,6 +58,12 @@ proptest! {
         for curve in &costs.timeline.as_ref().unwrap().curves {
             prop_assert_eq!(curve.usd.last().copied().unwrap_or_default(), usd(curve.name));
         }
+        // A few lone calls are no ground for changing anything.
+        let converses = steps.iter().any(|step| {
+            let sized = |step: &Step| step.basis != Basis::Empty && step.tokens.prompt() > 0;
+            sized(step) && !step.writes_summary && step.parent.is_some_and(|it| sized(&steps[it as usize]))
+        });
+        prop_assume!(converses);
         for name in ["ttl-5m", "ttl-1h", "keep-alive", "no-cache"] {
             if let Some(other) = costs.replays.get(name).filter(|it| it.overflows_at_call.is_none()) {
                 prop_assert!(usd("best") <= other.usd.unwrap_or_default(), "{name} beats best");

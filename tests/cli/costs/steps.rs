@@ -41,6 +41,7 @@ pub fn settings() -> Settings {
         keep_turns: 0,
         system_breakpoint: true,
         token_budget: None,
+        reported_misses: Vec::new(),
         results: ResultSettings {
             clear_at: None,
             clear_at_least: 20_000,

@@ -1,0 +1,123 @@
+//! What `best` promises is what its settings cost, and the small print is true.
+
+use serde_json::{Value, json};
+
+use super::{assert_usd, scenario, sonnet};
+
+fn cost(lines: impl IntoIterator<Item = Value>, flags: &[&str]) -> Value {
+    let file = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
+    let text: String = lines.into_iter().map(|line| format!("{line}\n")).collect();
+    std::fs::write(&file, text).unwrap();
+    crate::run::json(&[&["cost", file.path().to_str().unwrap()], flags].concat())
+}
+
+fn usage([plain, read, written, output]: [u64; 4]) -> Value {
+    json!({
+        "input_tokens": plain, "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written, "output_tokens": output,
+    })
+}
+
+/// An uncached chat whose prompts have these sizes.
+fn chat(name: &str, prompts: &[u64]) -> Vec<Value> {
+    let (mut messages, mut sent) = (Vec::new(), 2000);
+    let words = |tokens: u64| "word ".repeat(tokens as usize);
+    let call = |(turn, &prompt): (usize, &u64)| {
+        messages
+            .push(json!({"role": "user", "content": format!("{name} {}", words(prompt - sent))}));
+        let reply = json!([{"type": "text", "text": format!("Reply {turn} to {name}")}]);
+        let system = format!("{name} {}", words(2000));
+        let line = json!({
+            "timestamp": format!("2026-12-14T09:00:{turn:02}Z"),
+            "request": {"model": "claude-sonnet-4-6", "max_tokens": 9, "system": system, "messages": messages},
+            "response": {"type": "message", "content": reply, "usage": usage([prompt, 0, 0, 0])},
+        });
+        messages.push(json!({"role": "assistant", "content": reply}));
+        sent = prompt;
+        line
+    };
+    prompts.iter().enumerate().map(call).collect()
+}
+
+/// Claude Code's calls, each as its minute and its usage.
+fn transcript(calls: &[(u32, [u64; 4])]) -> Vec<Value> {
+    let line = |(place, &(minute, counts)): (usize, &(u32, [u64; 4]))| {
+        json!({
+            "type": "assistant", "uuid": format!("a{place}"), "sessionId": "s",
+            "parentUuid": place.checked_sub(1).map(|parent| format!("a{parent}")),
+            "timestamp": format!("2026-12-14T09:{minute:02}:00Z"),
+            "message": {
+                "id": format!("msg_{place}"), "role": "assistant", "model": "claude-sonnet-4-6",
+                "content": [], "usage": usage(counts),
+            },
+        })
+    };
+    calls.iter().enumerate().map(line).collect()
+}
+
+#[test]
+fn a_mark_on_the_last_block_pays_for_the_last_call() {
+    let report = cost(chat("Ada", &[3000, 6000, 9000, 12_000]), &[]);
+    let best = scenario(&report, "best");
+    assert_eq!(best["request"]["cache_control"], json!({"type": "ephemeral"}));
+    assert_usd(best, sonnet(0, 18_000, 12_000, 0));
+}
+
+#[test]
+fn long_last_turns_are_not_marked() {
+    let report = cost(chat("Ada", &[2100, 14_000]), &[]);
+    let best = scenario(&report, "best");
+    assert!(best["request"]["system"].is_array() && best["request"]["cache_control"].is_null());
+    assert!(best["usd"].as_f64() > scenario(&report, "ideal-cache")["usd"].as_f64());
+}
+
+#[test]
+fn a_tail_that_the_agent_left_unmarked_is_no_miss() {
+    let calls = [(0, [4000, 0, 10_000, 50]), (1, [0, 10_000, 5000, 50])];
+    let report = cost(transcript(&calls), &[]);
+    assert_eq!(scenario(&report, "best")["actions"], json!([]));
+    assert_eq!(scenario(&report, "best")["usd"], report["total"]["usd"]);
+}
+
+#[test]
+fn one_call_is_no_ground_for_a_saving() {
+    let report = cost(transcript(&[(0, [0, 0, 30_000, 50])]), &[]);
+    assert_eq!(scenario(&report, "best")["usd"], report["total"]["usd"]);
+}
+
+#[test]
+fn claude_code_is_told_which_setting_to_change() {
+    let calls = [0, 10, 20, 30].map(|minute| (minute, [0, 0, 30_000 + u64::from(minute), 50]));
+    let report = cost(transcript(&calls), &[]);
+    assert!(scenario(&report, "best")["actions"][0].to_string().contains("`promptCacheTtl`"));
+}
+
+#[test]
+fn gaps_in_the_bill_are_named_only_where_they_apply() {
+    let caveats = |counts| cost(transcript(&[(0, counts)]), &[])["caveats"].to_string();
+    assert_eq!(caveats([500, 0, 0, 50]), "[]");
+    assert!(caveats([500, 0, 0, 2]).contains("lower bound"));
+    assert!(caveats([0, 0, 5000, 50]).contains("priced at 5m"));
+}
+
+#[test]
+fn calls_copied_into_a_fork_are_named_with_their_share() {
+    let line = |second: u32, kind: &str, payload: Value| json!({"timestamp": format!("2026-12-14T09:00:{second:02}.000Z"), "type": kind, "payload": payload});
+    let count = |second, total: u64| {
+        let used =
+            |tokens| json!({"input_tokens": tokens, "cached_input_tokens": 0, "output_tokens": 0});
+        let info = json!({"last_token_usage": used(1000), "total_token_usage": used(total)});
+        line(second, "event_msg", json!({"type": "token_count", "info": info}))
+    };
+    let fork = line(0, "session_meta", json!({"id": "b", "forked_from_id": "a"}));
+    let context = line(0, "turn_context", json!({"model": "gpt-5.4"}));
+    let report = cost([fork, context, count(0, 1000), count(30, 2000)], &[]);
+    assert!(report["caveats"].to_string().contains("1 call ($0.0025, 50% of the total)"));
+}
+
+#[test]
+fn hits_under_another_models_minimum_are_said_to_be_lost() {
+    let calls = [(0, [0, 0, 2000, 50]), (1, [0, 2000, 100, 50])];
+    let report = cost(transcript(&calls), &["--model", "claude-haiku-4-5"]);
+    assert!(report["repriced"]["assumption"].to_string().contains("lose 1 of 1 cache hit"));
+}
