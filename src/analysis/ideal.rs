@@ -3,7 +3,7 @@
 use super::Analysis;
 use crate::diff::history::Shape;
 use crate::diff::{Volatile, What};
-use crate::model::{Basis, CallId, Family, Section};
+use crate::model::{Basis, CallId, Family, Section, Step};
 
 /// The few tokens that close a prompt and are never cached.
 const FRAME_TOKENS: u64 = 16;
@@ -19,39 +19,40 @@ struct Offer {
 pub fn fill_in(analysis: &mut Analysis) {
     for id in 0..analysis.steps.len() {
         let step = &analysis.steps[id];
-        let (read, size, rules) =
-            (step.tokens.read as u32, step.tokens.prompt() as u32, step.model.spec.cache);
         if analysis.traffic.calls[id].server_worked() {
-            analysis.steps[id].ideal_cached = step.tokens.cached() as u32;
-        } else if step.basis != Basis::Empty && rules.family != Family::None {
-            let offers =
-                [from_parent(analysis, id), from_peer(analysis, id), from_any(analysis, id)];
-            let Some(offer) = offers.into_iter().flatten().rev().max_by_key(|offer| offer.tokens)
-            else {
-                continue;
-            };
-            let offered = rules.floor(offer.tokens.min(size));
-            let within_slack = rules
-                .slack(offered.into())
-                .is_some_and(|slack| u64::from(offered) <= step.tokens.read + slack);
-            // An estimate that comes close to the recorded read is that read, and so is one from cut text.
-            let doubtful =
-                !offer.firm && (offered - offered / 4 <= read || analysis.rulers[id].misfit);
-            let as_good =
-                read > 0 && (doubtful || (within_slack && analysis.changes[id].is_empty()));
-            let ideal = if as_good { read } else { offered.max(read) };
-            let compacts = analysis.links[id].relation.shape.is_compaction();
-            (analysis.steps[id].ideal_read, analysis.steps[id].ideal_cached) = (ideal, ideal);
-            let earlier = &mut analysis.steps[offer.from as usize];
-            earlier.ideal_cached =
-                earlier.ideal_cached.max(ideal.min(earlier.tokens.prompt() as u32));
-            // Nothing reads the prompt before a compaction, but its conversation does go on.
-            if let Some(parent) = analysis.links[id].parent.filter(|_| compacts) {
-                let parent = &mut analysis.steps[parent as usize];
-                parent.ideal_cached = parent.ideal_cached.max(parent.tokens.cached() as u32);
-            }
+            keep_as_recorded(&mut analysis.steps[id]);
+            continue;
+        }
+        let offers = [from_parent(analysis, id), from_peer(analysis, id), from_any(analysis, id)];
+        let best = offers.into_iter().flatten().rev().max_by_key(|offer| offer.tokens);
+        let can_read = step.basis != Basis::Empty && step.model.spec.cache.family != Family::None;
+        let Some(offer) = best.filter(|_| can_read) else { continue };
+        let read = ideal_read(analysis, id, &offer);
+        (analysis.steps[id].ideal_read, analysis.steps[id].ideal_cached) = (read, read);
+        let earlier = &mut analysis.steps[offer.from as usize];
+        earlier.ideal_cached = earlier.ideal_cached.max(read.min(earlier.tokens.prompt() as u32));
+        // Nothing reads the prompt before a compaction, but its conversation does go on.
+        let link = &analysis.links[id];
+        if let Some(parent) = link.parent.filter(|_| link.relation.shape.is_compaction()) {
+            keep_as_recorded(&mut analysis.steps[parent as usize]);
         }
     }
+}
+
+fn keep_as_recorded(step: &mut Step) {
+    step.ideal_cached = step.ideal_cached.max(step.tokens.cached() as u32);
+}
+
+fn ideal_read(analysis: &Analysis, id: usize, offer: &Offer) -> u32 {
+    let (tokens, rules) = (analysis.steps[id].tokens, analysis.steps[id].model.spec.cache);
+    let (read, offered) =
+        (tokens.read as u32, rules.floor(offer.tokens.min(tokens.prompt() as u32)));
+    let within_slack =
+        rules.slack(offered.into()).is_some_and(|slack| u64::from(offered) <= tokens.read + slack);
+    // An estimate that comes close to the recorded read is that read, and so is one from cut text.
+    let doubtful = !offer.firm && (offered - offered / 4 <= read || analysis.rulers[id].misfit);
+    let as_good = read > 0 && (doubtful || (within_slack && analysis.changes[id].is_empty()));
+    if as_good { read } else { offered.max(read) }
 }
 
 /// The size of an earlier call's prefix of this weight.

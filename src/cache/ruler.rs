@@ -106,8 +106,7 @@ impl Ruler {
         };
         let tokens = usage.tokens.prompt() as u32;
         let opaque = Section::ALL.iter().any(|&section| prompts[prompt[section]].opaque);
-        let incomplete =
-            link.partial || call.prompt.is_none() || call.route.unlogged != Default::default();
+        let incomplete = link.partial || call.prompt.is_none() || call.route.unlogged.any();
         let may_be_larger = opaque
             || incomplete
             || usage.server_work

@@ -52,9 +52,7 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
         partial += u64::from(case.link().partial && case.parent().is_none());
         misfit += u64::from(case.ruler().is_mock());
         uncounted += u64::from(case.step().basis == Basis::RecordedWithoutCache);
-        lossy += u64::from(
-            case.call().prompt.is_some() && case.call().route.unlogged != Default::default(),
-        );
+        lossy += u64::from(case.call().prompt.is_some() && case.call().route.unlogged.any());
         blind += u64::from(case.call().prompt.is_none());
         if case.step().basis != Basis::Empty && case.step().usd().is_none() {
             unpriced.insert(

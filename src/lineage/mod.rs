@@ -4,9 +4,12 @@
 //! shared history, never on the system prompt, the tools or the first message alone.
 
 mod index;
+mod overlap;
 mod parent;
 mod peers;
+mod search;
 mod stored;
+mod summary;
 
 use crate::diff::Pair;
 use crate::diff::history::{self, Compaction, Relation, Shape};
@@ -42,6 +45,13 @@ pub struct Link {
     pub continued: bool,
     /// A later, compacted prompt quotes this call's reply.
     pub writes_summary: bool,
+}
+
+impl Link {
+    /// The call that this one's changes are measured against.
+    pub fn compared_with(&self) -> Option<CallId> {
+        self.parent.or(self.peer.map(|(peer, _)| peer))
+    }
 }
 
 /// What is known of the calls before the one being placed.

@@ -133,3 +133,9 @@ pub struct Unlogged {
     /// Long strings were cut or redacted, so text is no proof of a change.
     pub text: bool,
 }
+
+impl Unlogged {
+    pub fn any(self) -> bool {
+        self != Self::default()
+    }
+}

@@ -84,7 +84,7 @@ impl<'a> Case<'a> {
 
     /// With the call that [`Self::changes`] are measured against.
     pub fn pair(self) -> Option<Pair<'a>> {
-        let old = self.link().parent.or(self.link().peer.map(|(peer, _)| peer))?;
+        let old = self.link().compared_with()?;
         Some(Pair {
             traffic: self.traffic(),
             profiles: &self.judge.analysis.profiles,
@@ -121,9 +121,7 @@ impl<'a> Case<'a> {
 
     /// Whether the log holds the whole request, markers and all.
     pub fn is_fully_logged(self) -> bool {
-        self.call().prompt.is_some()
-            && !self.link().partial
-            && self.call().route.unlogged == Default::default()
+        self.call().prompt.is_some() && !self.link().partial && !self.call().route.unlogged.any()
     }
 
     /// Usage that shows what the cache really did.
