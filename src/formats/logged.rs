@@ -6,7 +6,8 @@ use base64::engine::general_purpose::STANDARD;
 use super::Damage;
 use crate::input::unpacked;
 use crate::json::{Json, NULL};
-use crate::model::{Draft, Outcome, Provider, Time, hash};
+use crate::model::{Draft, Outcome, Provider, Time, Usage, hash};
+use crate::providers::usage::count;
 use crate::providers::{Exchange, is_request};
 
 /// Stands in for whatever the bodies do not say.
@@ -47,6 +48,7 @@ pub fn call(exchange: Exchange, beside: Beside) -> Result<Option<Draft>, Damage>
             draft.route.billing = counted.route.billing;
         }
     }
+    recount_ai_sdk_5(&mut draft, exchange.response, beside.usage)?;
     let route = &mut draft.route;
     if route.requested_model.is_empty() {
         route.requested_model.clone_from(&route.model);
@@ -59,6 +61,24 @@ pub fn call(exchange: Exchange, beside: Beside) -> Result<Option<Draft>, Damage>
     draft.labels.add("session", claude_code_session(exchange.request));
     draft.parts = draft.parts.filter(|_| has_request);
     Ok(Some(draft))
+}
+
+/// Before version 6, Vercel's AI SDK passes on Anthropic's input count, which leaves out the cached
+/// tokens, and keeps the writes apart from the usage.
+fn recount_ai_sdk_5(draft: &mut Draft, response: &Json, beside: &Json) -> Result<(), Damage> {
+    let counts = Some(&response["usage"]).filter(|counts| counts.exists()).unwrap_or(beside);
+    if draft.route.model.starts_with("claude")
+        && counts.has("cachedInputTokens")
+        && !counts.has("inputTokenDetails")
+        && let Some(Usage { tokens, .. }) = &mut draft.answer.usage
+    {
+        let written = response.at("providerMetadata.anthropic.cacheCreationInputTokens");
+        tokens.uncached = count(&counts["inputTokens"])?.unwrap_or(tokens.uncached);
+        if tokens.written() == 0 {
+            tokens.write_short = count(written)?.unwrap_or(0);
+        }
+    }
+    Ok(())
 }
 
 /// Claude Code puts its session into the user's id: at its end, or as a field of JSON.

@@ -1,5 +1,6 @@
 //! Log formats: each turns a record into the calls that it holds.
 
+mod aliases;
 mod batch;
 mod bedrock;
 mod cassette;

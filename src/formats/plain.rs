@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::logged::{self, Beside};
-use super::{Damage, Entry, Format, Found, Tie, wrapper};
+use super::{Damage, Entry, Format, Found, Tie, aliases, wrapper};
 use crate::decode::Decoder;
 use crate::json::{Json, NULL};
 use crate::model::{Draft, Labels, Outcome, Time};
@@ -49,6 +49,7 @@ const IDS: [&str; 10] = [
 const BODIES: [&str; 5] = ["body", "body_raw", "json", "data", "payload"];
 /// Where a flat record keeps the rest of the request.
 const OPTIONS: [&str; 4] = ["kwargs", "params", "parameters", "options"];
+const PROMPT_COUNTS: [&str; 4] = ["prompt_tokens", "input_tokens", "promptTokens", "inputTokens"];
 
 const UNREADABLE_TIME: &str = "the time cannot be read, so the call is undated; write it as 2026-12-14T09:00:12Z or as epoch seconds";
 
@@ -71,7 +72,7 @@ pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
             return Ok(());
         }
     }
-    let response = match response(record, found.decoder) {
+    let response = match response(record, request.body.exists(), found.decoder) {
         // With no request, nothing says that the broken body was a model's.
         Err(_) if !request.body.exists() => return Ok(()),
         response => response?,
@@ -166,7 +167,7 @@ fn request<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Dama
                 Err(malformed) if named && mentions(body.str(), "\"model\"") => {
                     return Err(malformed.into());
                 }
-                body => body.unwrap_or_default(),
+                body => aliases::resolved(body.unwrap_or_default()),
             };
             // Under any other name, a list of messages is as likely to be an agent's state.
             if is_request(&body)
@@ -177,10 +178,10 @@ fn request<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Dama
             }
         }
     }
-    if !is_request(record) {
+    let mut body = aliases::resolved(Cow::Borrowed(record));
+    if !is_request(&body) {
         return Ok(Side::MISSING);
     }
-    let mut body = Cow::Borrowed(record);
     for (key, value) in record.one_of(&OPTIONS).fields().iter().filter(|(key, _)| !record.has(key))
     {
         *body.to_mut().entry(key) = value.clone();
@@ -192,7 +193,33 @@ fn has_usage(body: &Json) -> bool {
     body.one_of(&["usage", "usageMetadata", "usage_metadata", "choices"]).exists()
 }
 
-fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Damage> {
+/// What a record says went wrong with its call, as an error or as a word for its status.
+fn failure<'j>(record: &'j Json<'j>) -> Option<&'j Json<'j>> {
+    const WORDS: [&str; 8] =
+        ["error", "fail", "exception", "timeout", "timed", "rate", "overloaded", "rejected"];
+    let errors = ["error", "err", "exception", "error_message", "errorMessage", "error_type"];
+    let states = ["status", "outcome", "state"].map(|key| &record[key]).into_iter();
+    let is_bad = |state: &&Json| {
+        let state = state.str().to_ascii_lowercase();
+        WORDS.iter().any(|word| state.starts_with(word)) || state.ends_with("error")
+    };
+    let success = Some(record.one_of(&["success", "ok"]));
+    (errors.iter().map(|key| &record[*key]).find(|error| !is_blank(error)))
+        .or_else(|| states.into_iter().find(is_bad))
+        .or(success.filter(|success| matches!(success, Json::Bool(false))))
+}
+
+fn is_blank(value: &Json) -> bool {
+    matches!(value, Json::Null | Json::Bool(false))
+        || value.text() == Some("")
+        || (value.is_object() && value.fields().is_empty())
+}
+
+fn response<'j>(
+    record: &'j Json<'j>,
+    has_request: bool,
+    decoder: &Decoder,
+) -> Result<Side<'j>, Damage> {
     const NAMES: [&str; 13] = [
         "response",
         "raw_response",
@@ -223,13 +250,13 @@ fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Dam
     if !value.exists() && (has_usage(record) || refused()) {
         value = record;
     }
-    if !value.exists()
-        && record["error"].exists()
-        && (is_request(record) || record.has("request") || record.one_of(&IDS).exists())
+    let is_of_call = || has_request || record.has("request") || record.one_of(&IDS).exists();
+    if is_blank(value)
+        && let Some(error) = failure(record).filter(|_| is_of_call())
     {
         return Ok(Side {
             holder: &NULL,
-            body: Cow::Owned(Json::object([("error", record["error"].clone())])),
+            body: Cow::Owned(Json::object([("error", error.clone())])),
         });
     }
     let has_status = logged::status(value.one_of(&STATUSES)).is_some();
@@ -244,7 +271,7 @@ fn response<'j>(record: &'j Json<'j>, decoder: &Decoder) -> Result<Side<'j>, Dam
 fn usage<'j>(record: &'j Json<'j>) -> &'j Json<'j> {
     match record.one_of(&["usage", "token_usage", "tokens", "usageMetadata", "usage_metadata"]) {
         usage if usage.is_object() => usage,
-        _ if record.one_of(&["prompt_tokens", "input_tokens"]).exists() => record,
+        _ if record.one_of(&PROMPT_COUNTS).exists() => record,
         _ => &NULL,
     }
 }

@@ -25,15 +25,37 @@ impl Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field(u8);
 
-/// Paths, in the order that the model reads them.
-const FIELDS: [(&str, Section); 10] = [
+/// Paths, in the order that the model reads them: the APIs' own, and those that loggers choose.
+const FIELDS: [(&str, Section); 32] = [
     ("tools", Section::Tools),
     ("toolConfig.tools", Section::Tools),
     ("functions", Section::Tools),
+    ("tool_definitions", Section::Tools),
+    ("toolDefinitions", Section::Tools),
+    ("tool_schemas", Section::Tools),
+    ("tool_specs", Section::Tools),
+    ("available_tools", Section::Tools),
     ("system", Section::System),
     ("instructions", Section::System),
     ("systemInstruction", Section::System),
     ("system_instruction", Section::System),
+    ("system_instructions", Section::System),
+    ("system_prompt", Section::System),
+    ("systemPrompt", Section::System),
+    ("system_message", Section::System),
+    ("systemMessage", Section::System),
+    ("sys_prompt", Section::System),
+    ("developer_prompt", Section::System),
+    ("history", Section::History),
+    ("chat_history", Section::History),
+    ("chatHistory", Section::History),
+    ("conversation_history", Section::History),
+    ("message_history", Section::History),
+    ("input_messages", Section::History),
+    ("prompt", Section::History),
+    ("user_prompt", Section::History),
+    ("userPrompt", Section::History),
+    ("user_message", Section::History),
     ("messages", Section::History),
     ("input", Section::History),
     ("contents", Section::History),

@@ -82,6 +82,46 @@ const GEMINI: Shape = Shape {
     omits_zeros: true,
 };
 
+/// What LangChain, Vercel's AI SDK and people's own loggers call the counts. These cache counters
+/// may stand beside any prompt count, and only the sums tell whether it holds them.
+const LIBRARIES: Shape = Shape {
+    prompt: &["promptTokens"],
+    read: &[
+        "input_token_details.cache_read",
+        "input_token_details.priority_cache_read",
+        "input_token_details.flex_cache_read",
+        "inputTokenDetails.cacheReadTokens",
+        "cachedInputTokens",
+        "cachedPromptTokens",
+        "cachedTokens",
+        "cacheReadTokens",
+        "cacheRead",
+        "cache_read_tokens",
+        "cache_hit_tokens",
+        "cached_prompt_tokens",
+        "cached_tokens",
+        "cache_read",
+    ],
+    write: &[
+        "input_token_details.cache_creation",
+        "inputTokenDetails.cacheWriteTokens",
+        "cacheCreationInputTokens",
+        "cacheCreationTokens",
+        "cacheWriteTokens",
+        "cacheWrite",
+        "cache_write_tokens",
+        "cache_creation_tokens",
+        "cache_write_input_tokens",
+        "cache_write",
+    ],
+    write_long: &[
+        "input_token_details.ephemeral_1h_input_tokens",
+        "raw.cache_creation.ephemeral_1h_input_tokens",
+    ],
+    output: &["completionTokens"],
+    ..CHAT
+};
+
 /// A token count, or `None` if the value is missing.
 pub fn count(value: &Json) -> Result<Option<u64>, BadCount> {
     match value.number() {
@@ -132,13 +172,31 @@ pub fn read(counts: &Json) -> Result<Option<Usage>, BadCount> {
 fn one_pass(counts: &Json) -> Result<Option<Usage>, BadCount> {
     let has = |paths: &[&str]| counts.any(paths).exists();
     let responses = has(&["input_tokens_details", "cached_input_tokens"]) && !has(ANTHROPIC.read);
-    let shapes = [&CHAT, if responses { &RESPONSES } else { &ANTHROPIC }, &CONVERSE, &GEMINI];
+    let shapes =
+        [&CHAT, if responses { &RESPONSES } else { &ANTHROPIC }, &CONVERSE, &GEMINI, &LIBRARIES];
     let Some(shape) = shapes.into_iter().find(|shape| has(shape.prompt)) else { return Ok(None) };
     let get = |paths: &[&str]| count(counts.any(paths)).map(Option::unwrap_or_default);
-    let (prompt, mut read, written) = (get(shape.prompt)?, get(shape.read)?, get(shape.write)?);
+    let either = |own: &'static [&'static str], other| if has(own) { own } else { other };
+    let (reads, writes) =
+        (either(shape.read, LIBRARIES.read), either(shape.write, LIBRARIES.write));
+    let long_writes = either(shape.write_long, LIBRARIES.write_long);
+    let (prompt, mut read, mut written) = (get(shape.prompt)?, get(reads)?, get(writes)?);
+    if written == 0 {
+        // LangChain zeroes the sum when it has the parts.
+        written = get(&["input_token_details.ephemeral_5m_input_tokens"])?
+            + get(&LIBRARIES.write_long[..1])?;
+    }
+    let mut output = get(shape.output)? + get(&["thoughtsTokenCount", "thoughts_token_count"])?;
+    let unlisted = get(&["total_tokens", "totalTokens"])?.saturating_sub(prompt + output);
+    let is_renamed =
+        reads == LIBRARIES.read && writes == LIBRARIES.write && (has(reads) || has(writes));
+    let inclusive = match is_renamed {
+        true => read + written <= prompt && (unlisted == 0 || unlisted != read + written),
+        false => shape.inclusive,
+    };
     let mut uncached = prompt;
     // A read above the prompt count shows that this producer counts the two apart.
-    if shape.inclusive && read <= prompt {
+    if inclusive && read <= prompt {
         // Through OpenRouter, Gemini reports the same tokens as written and as read.
         read = if read + written > prompt && written <= prompt { 0 } else { read };
         uncached = prompt.checked_sub(read + written).unwrap_or(prompt);
@@ -146,16 +204,14 @@ fn one_pass(counts: &Json) -> Result<Option<Usage>, BadCount> {
     let by_lifetime =
         counts["cacheDetails"].items().iter().find(|detail| detail["ttl"].str() == "1h");
     let long = by_lifetime.map_or_else(
-        || get(shape.write_long),
+        || get(long_writes),
         |detail| count(&detail["inputTokens"]).map(Option::unwrap_or_default),
     )?;
     // A stream's split by lifetime can be older than its total.
     let write_long = long.min(written);
 
-    let mut output = get(shape.output)? + get(&["thoughtsTokenCount", "thoughts_token_count"])?;
     // xAI and some compatible servers leave reasoning out of the output count, but not out of the total.
-    let unlisted = get(&["total_tokens"])?.saturating_sub(prompt + output);
-    if shape.inclusive && unlisted != read + written {
+    if inclusive && unlisted != read + written {
         output += unlisted;
     }
     let tool_prompts = get(&["toolUsePromptTokenCount", "tool_use_prompt_token_count"])?;
@@ -167,8 +223,8 @@ fn one_pass(counts: &Json) -> Result<Option<Usage>, BadCount> {
             write_long,
             output,
         },
-        has_cache_counters: shape.omits_zeros || has(shape.read) || has(shape.write),
-        has_lifetimes: has(shape.write_long) || has(&["cacheDetails"]),
+        has_cache_counters: shape.omits_zeros || has(reads) || has(writes),
+        has_lifetimes: has(long_writes) || has(&["cacheDetails"]),
         server_work: tool_prompts > 0,
         extra: None,
     }))

@@ -1,0 +1,90 @@
+//! The names that people's own loggers choose.
+
+use serde_json::{Value, json};
+
+use super::{lines, read};
+
+fn record(model: &str, more: Value) -> Value {
+    let mut record = json!({"model": model, "messages": [{"role": "user", "content": "Hi"}]});
+    record.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    record
+}
+
+#[test]
+fn a_clock_is_found_under_other_names_for_the_prompt() {
+    let log = include_str!("../../../fixtures/gate/clock.jsonl");
+    let expected = read(log).facts();
+    assert!(expected[1].contains("timestamp-in-prefix"));
+    for (system, history) in [("system_prompt", "messages"), ("systemPrompt", "chat_history")] {
+        let renamed = log
+            .replace("\"system\":", &format!("\"{system}\":"))
+            .replace("\"messages\":", &format!("\"{history}\":"));
+        assert_eq!(read(renamed).facts(), expected, "{system}");
+    }
+}
+
+#[test]
+fn a_single_turn_may_be_two_texts() {
+    let (model, rules) = ("gpt-4.1", "Answer briefly. ".repeat(50));
+    let texts = json!({"model": model, "system_prompt": rules, "prompt": "Hi"});
+    let listed = record(model, json!({"system_prompt": rules}));
+    assert_eq!(read(lines([texts])).facts(), read(lines([listed])).facts());
+    assert!(read(lines([json!({"model": "gpt-image-1", "prompt": "A cat"})])).rows.is_empty());
+}
+
+#[test]
+fn a_part_that_is_logged_twice_counts_once() {
+    let rules = "Answer briefly. ".repeat(50);
+    let messages = json!([{"role": "system", "content": rules}, {"role": "user", "content": "Hi"}]);
+    let once = record("gpt-4.1", json!({"messages": messages}));
+    let twice = record(
+        "gpt-4.1",
+        json!({"system_prompt": rules, "history": messages, "messages": messages}),
+    );
+    assert_eq!(read(lines([twice])).rows, read(lines([once])).rows);
+}
+
+#[test]
+fn libraries_cache_counters_are_read() {
+    for usage in [
+        json!({"input_tokens": 100, "cache_read_tokens": 4000, "cache_write_tokens": 900, "output_tokens": 10}),
+        json!({"input_tokens": 5000, "cache_read_tokens": 4000, "cache_write_tokens": 900, "output_tokens": 10}),
+        json!({"input_tokens": 5000, "output_tokens": 10, "total_tokens": 5010,
+            "input_token_details": {"cache_read": 4000, "cache_creation": 900}}),
+        json!({"input_tokens": 5000, "output_tokens": 10,
+            "input_token_details": {"cache_read": 4000, "cache_creation": 0, "ephemeral_5m_input_tokens": 900}}),
+        json!({"inputTokens": 5000, "outputTokens": 10, "cachedInputTokens": 4000,
+            "inputTokenDetails": {"cacheReadTokens": 4000, "cacheWriteTokens": 900}}),
+    ] {
+        let log = lines([record("claude-sonnet-4-6", json!({"usage": usage}))]);
+        assert!(read(log).facts()[0].starts_with("undated 100/4000/900/10"), "{usage}");
+    }
+}
+
+#[test]
+fn the_ai_sdk_5_counts_as_its_provider_does() {
+    let more = json!({
+        "usage": {"inputTokens": 5000, "outputTokens": 10, "cachedInputTokens": 4000},
+        "providerMetadata": {"anthropic": {"cacheCreationInputTokens": 900}},
+    });
+    for (model, tokens) in
+        [("gpt-4.1", "1000/4000/0/10"), ("claude-sonnet-4-6", "5000/4000/900/10")]
+    {
+        let facts = read(lines([record(model, more.clone())])).facts();
+        assert!(facts[0].contains(tokens), "{facts:?}");
+    }
+}
+
+#[test]
+fn a_call_that_the_logger_calls_failed_is_not_billed() {
+    let rows = |more| read(lines([record("gpt-4.1", more)])).rows;
+    let failed = rows(json!({"error": "429"}));
+    for more in [
+        json!({"status": "error"}),
+        json!({"status": "FAILED", "response": ""}),
+        json!({"success": false}),
+    ] {
+        assert_eq!(rows(more), failed);
+    }
+    assert_ne!(rows(json!({"status": "ok", "error": ""})), failed);
+}
