@@ -52,6 +52,9 @@ fn lost_usd(summary: &LogSummary, Dollars(most): Dollars) -> Result<(bool, Strin
     recorded_hit_rate(summary)?;
     match summary.lost_usd {
         Some(lost) if lost > most => Ok((false, format!("{lost} was lost, more than {most}"))),
+        _ if summary.compared_calls + summary.predictions_compared == 0 => {
+            Err("no call could be compared with an earlier one, so no loss could show".to_owned())
+        }
         Some(lost) if summary.unpriced_calls == 0 => {
             Ok((true, format!("{lost} was lost, within {most}")))
         }

@@ -47,3 +47,13 @@ fn a_gate_on_an_unpriced_model_fails_until_it_has_a_price() {
     assert!(outcome.stdout.contains("cannot be judged: no price is known for 4 calls"));
     assert_eq!(project.run("check healthy.jsonl --max-lost-usd 100 --price 3,15").status, 0);
 }
+
+#[test]
+fn a_limit_on_losses_fails_if_no_call_was_compared() {
+    let project = Project::new();
+    let call = r#"{"model": "claude-sonnet-4-6", "usage": {"input_tokens": 3, "cache_creation_input_tokens": 4000}}"#;
+    project.write("usage.jsonl", format!("{call}\n").repeat(3));
+    let outcome = project.run("check usage.jsonl --max-lost-usd 0.001");
+    assert_eq!(outcome.status, 1);
+    assert!(outcome.stdout.contains("cannot be judged: no call could be compared"));
+}
