@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use ctxlint::comparison::Comparison;
+use ctxlint::gate::conceal;
 use ctxlint::lineage::Pairing;
 use ctxlint::model::Call;
 use ctxlint::output::comparison::{self, Format};
@@ -23,6 +24,9 @@ pub struct Args {
     /// How to print the comparison
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// Quote no prompt text
+    #[arg(long)]
+    no_text: bool,
     #[command(flatten)]
     setup: SetupArgs,
 }
@@ -48,7 +52,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         traffic.calls = vec![args.a.find(traffic)?, args.b.find(traffic)?];
         Ok(())
     })?;
-    let compared = Comparison::new(&logs.judge());
+    let mut compared = Comparison::new(&logs.judge());
+    let no_text = args.no_text || logs.config.policy.no_text;
+    compared.changes.iter_mut().for_each(|change| conceal(change, no_text));
     print(|out| comparison::write(out, &compared, args.format))?;
     Ok(logs.finish(if compared.extends { Status::Clean } else { Status::Findings }))
 }

@@ -86,7 +86,7 @@ impl Verdict {
 }
 
 /// Snippets were masked when they were cut, but a message can name a setting's value.
-fn conceal(finding: &mut Finding, no_text: bool) {
+pub fn conceal(finding: &mut Finding, no_text: bool) {
     for sentence in finding.notes.iter_mut().chain([&mut finding.message, &mut finding.fix]) {
         *sentence = masked(sentence);
     }

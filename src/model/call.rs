@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, BlockId, Element, Field, Prompt, Quotes, Route, Time, Tokens, Usd};
+use super::{
+    Block, BlockId, Element, Field, Prompt, Quotes, Route, Time, Tokens, Usd, disguised_label,
+};
 
 /// A call's place in time order.
 pub type CallId = u32;
@@ -52,10 +54,10 @@ impl Labels {
         self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
-    /// The first value given for a name holds.
+    /// The first value given for a name holds. A key in it is disguised.
     pub fn add(&mut self, name: &str, value: Option<&str>) {
         if let Some(value) = value.filter(|value| !value.is_empty() && self.get(name).is_none()) {
-            self.0.push((name.to_owned(), value.to_owned()));
+            self.0.push((name.to_owned(), disguised_label(name, value)));
         }
     }
 

@@ -1,6 +1,11 @@
 //! Finds what looks like a key or a password. Written without regexes, which are slow to compile.
 
+use std::cell::RefCell;
 use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use crate::model::hash;
 
 /// Openings that ordinary words do not have, wherever they stand.
 const SURE_OPENINGS: &str = "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or- sk_live_ sk_test_ \
@@ -10,7 +15,7 @@ const SURE_OPENINGS: &str = "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or- sk_li
 const LIKELY_OPENINGS: &str =
     "sk- sk_ ASIA ABSK SG. gsk_ hf_ lsv2_ npm_ nvapi- pplx- pypi- r8_ tvly- xai- xapp-";
 /// Endings of a name whose value is secret whatever it looks like, and if it has a digit.
-const PASSWORD_LABELS: &str = "password passwd passphrase";
+const PASSWORD_LABELS: &str = "password passwd passphrase _pass -pass _pwd _pw _secret";
 const KEY_LABELS: &str =
     "key token secret pwd signature sig credential credentials authorization auth cookie";
 const SHORTEST_KEY: usize = 8;
@@ -19,11 +24,63 @@ const SHORTEST_RANDOM: usize = 32;
 /// `text` with a `*` for each byte of a secret, so that offsets still hold.
 pub fn masked(text: &str) -> String {
     let mut shown = text.to_owned();
-    let found = by_opening(text).chain(by_label(text)).chain(in_url(text)).chain(random(text));
-    for secret in found {
+    for secret in announced(text).chain(random(text)) {
         shown.replace_range(secret.clone(), &"*".repeat(secret.len()));
     }
     shown
+}
+
+/// A name that may hold a key: its start, then a hash that keeps it apart from other such names.
+pub fn disguised(name: &str) -> String {
+    disguise(name, announced(name).chain(random(name)))
+}
+
+/// The same for a label's value. Ids are random too, so that counts only under a name for a key.
+pub fn disguised_label(name: &str, value: &str) -> String {
+    /// A longer value is no name, and would be slow to search.
+    const LONGEST: usize = 4096;
+    const REMEMBERED: usize = 4096;
+    thread_local! {
+        /// Call after call has the same labels.
+        static HARMLESS: RefCell<FxHashSet<u64>> = RefCell::default();
+    }
+    let id = hash(name).rotate_left(1) ^ hash(value);
+    HARMLESS.with_borrow_mut(|harmless| {
+        if harmless.contains(&id) {
+            return value.to_owned();
+        }
+        let name = name.to_ascii_lowercase();
+        let shown = match name.as_str() {
+            name if value.len() > LONGEST || ends_among(name, PASSWORD_LABELS) => {
+                disguise(value, std::iter::once(0..value.len()))
+            }
+            name if ends_among(name, KEY_LABELS) => disguised(value),
+            _ => disguise(value, announced(value)),
+        };
+        if harmless.len() == REMEMBERED {
+            harmless.clear();
+        }
+        harmless.extend((shown == value).then_some(id));
+        shown
+    })
+}
+
+fn disguise(text: &str, secrets: impl Iterator<Item = Range<usize>>) -> String {
+    // What was disguised before stays as it is.
+    let starts = secrets.map(|secret| secret.start).filter(|&at| !text[at..].starts_with("***"));
+    match starts.min() {
+        Some(start) => format!("{}***{:012x}", &text[..start], hash(text) >> 16),
+        None => text.to_owned(),
+    }
+}
+
+/// Secrets that their opening or their surroundings give away.
+fn announced(text: &str) -> impl Iterator<Item = Range<usize>> {
+    by_opening(text).chain(by_label(text)).chain(in_url(text))
+}
+
+fn ends_among(name: &str, labels: &str) -> bool {
+    labels.split(' ').any(|label| name.ends_with(label))
 }
 
 /// The characters from `start` on that pass the test.
@@ -58,7 +115,7 @@ fn by_opening(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// `api_key=...`, `"password": "..."`, `the token is ...`, `Bearer ...`.
+/// `api_key=...`, `"password": "..."`, `the token is ...`, `--token ...`, `Bearer ...`.
 fn by_label(text: &str) -> impl Iterator<Item = Range<usize>> {
     let lower = text.to_ascii_lowercase();
     let is_padding = |c| matches!(c, ' ' | '\t' | '"' | '\'' | '`' | '\\');
@@ -66,20 +123,34 @@ fn by_label(text: &str) -> impl Iterator<Item = Range<usize>> {
         let in_value = |c: char| !c.is_whitespace() && !"\"'`\\,;&<>{}()[]".contains(c);
         run(text, run(text, at, is_padding).end, in_value)
     };
+    let in_flag = |c: char| c.is_ascii_alphabetic() || "-_".contains(c);
     let mut found = Vec::new();
     for separator in [":", "=", " is "] {
         for (at, _) in lower.match_indices(separator) {
             let name = lower[..at].trim_end_matches(is_padding);
-            let is_among = |labels: &str| labels.split(' ').any(|label| name.ends_with(label));
-            let is_password = is_among(PASSWORD_LABELS);
-            if is_password || is_among(KEY_LABELS) {
+            let is_password = ends_among(name, PASSWORD_LABELS);
+            if is_password || ends_among(name, KEY_LABELS) {
                 let range = value_after(at + separator.len());
                 let value = &text[range.clone()];
-                let is_key = value.len() >= SHORTEST_KEY && has_digit(value);
+                // `API_KEY=word` sets a variable of the environment.
+                let is_set = separator == "="
+                    && text[..at].ends_with(|c: char| c.is_ascii_uppercase())
+                    && !value.contains(['.', '$']);
+                let is_key = value.len() >= SHORTEST_KEY && (has_digit(value) || is_set);
                 let is_prose =
                     separator == " is " && value.chars().all(|c| c.is_lowercase() || c == '.');
                 found.extend((is_key || (is_password && !is_prose)).then_some(range));
             }
+        }
+    }
+    for (at, _) in lower.match_indices("--").filter(|(at, _)| !lower[..*at].ends_with(in_flag)) {
+        let flag = run(&lower, at, in_flag);
+        let name = &lower[flag.clone()];
+        if ends_among(name, PASSWORD_LABELS) || ends_among(name, KEY_LABELS) {
+            let start = flag.end + usize::from(text[flag.end..].starts_with('='));
+            found.extend(
+                Some(value_after(start)).filter(|value| !text[value.start..].starts_with('-')),
+            );
         }
     }
     for scheme in ["bearer ", "authorization: basic ", "authorization: token "] {
