@@ -47,7 +47,7 @@ pub fn mentions_models(text: &str) -> bool {
         r#"(?x-u) [Oo]pen[Aa][Ii] | OPENAI | [Aa]nthropic | ANTHROPIC | [Cc]laude | [Gg]emini | gpt- | genai
         | LLM | (?:\b|_|lite)llm | [Oo]llama | [Bb]edrock | lang(?:chain|graph) | [Aa]ssistant | \bAgent[(:\ ]
         | ["']ai["'] | ai-sdk | \bagents?[:\]] | crewai | \brig:: | \bmcp\b | [Mm]ax_?[Tt]okens | input_?[Ss]chema
-        | [Ss]ystem_?[Pp]rompt | SYSTEM_PROMPT | completions\.create | messages\.(?:create|stream)
+        | [Ss]ystem_?[Pp]rompt | SYSTEM_PROMPT | ChatCompletion | completions\.create | messages\.(?:create|stream)
         | role:\ system\n | You\ are\ (?:an?|the)\  | \[\s*\{\s*["']?role["']?: | type["']?:\ ?["']function["']"#
     );
     CUE.is_match(text.as_bytes())

@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::model::{Evidence, Finding, Location, Occurrence, Rule, Severity, Snippet};
+use crate::model::{Evidence, Finding, Location, Occurrence, Rule, Severity, Snippet, disguised};
 
 const SHOWN: usize = 20;
+const LONGEST_NAME: usize = 64;
 
 pub struct Sighting {
     pub rule: &'static Rule,
@@ -36,6 +37,18 @@ impl Sighting {
             fix: fix.to_owned(),
             tokens: None,
         }
+    }
+
+    /// Turns the subject `now` into `Desk/answer/system/now`, given the names around it.
+    pub fn put_within<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
+        // Any other key could be prompt text.
+        let in_name = |c: char| c.is_alphanumeric() || "_-$".contains(c);
+        let is_name = |name: &&str| name.len() <= LONGEST_NAME && name.chars().all(in_name);
+        let mut names: Vec<_> = names.filter(is_name).collect();
+        names.push(&self.subject);
+        names.retain(|name| !name.is_empty());
+        names.dedup();
+        self.subject = names.join("/");
     }
 }
 
@@ -131,7 +144,7 @@ impl<'a> Page<'a> {
             evidence: Evidence::Predicted,
             place: match sighting.subject.as_str() {
                 "" => self.name.to_owned(),
-                subject => format!("{}#{subject}", self.name),
+                subject => format!("{}#{}", self.name, disguised(subject)),
             },
             message: sighting.message.clone(),
             notes: sighting.notes.clone(),

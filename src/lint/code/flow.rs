@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::holders::Holders;
 use super::languages::Language;
 use super::library;
 use super::sinks::Sinks;
@@ -21,16 +22,20 @@ pub fn run<'a>(
     text: &'a str,
     language: &'static Language,
     sinks: Sinks,
-) -> (Sinks, bool) {
+) -> (Sinks, Holders<'a>, bool) {
+    let mut holders = Holders::default();
     let mut named = FxHashMap::<_, Vec<_>>::default();
     for (index, function) in program.functions.iter().enumerate() {
         named.entry(function.name).or_default().push(index);
+        holders.add(function.name, &function.span);
+        holders.add(function.owner, &(function.span.start.saturating_sub(1)..function.span.end));
     }
     let mut flow = Flow {
         program,
         text,
         language,
         sinks,
+        holders,
         named,
         frames: Vec::new(),
         members: FxHashMap::default(),
@@ -44,7 +49,7 @@ pub fn run<'a>(
         flow.sinks.forget_guesses();
         flow.module();
     }
-    (flow.sinks, flow.fuel > 0)
+    (flow.sinks, flow.holders, flow.fuel > 0)
 }
 
 pub struct Flow<'a> {
@@ -53,6 +58,7 @@ pub struct Flow<'a> {
     pub text: &'a str,
     pub language: &'static Language,
     pub sinks: Sinks,
+    pub holders: Holders<'a>,
     /// The functions of each name.
     pub named: FxHashMap<&'a str, Vec<usize>>,
     /// The fields of objects, by type and name.
@@ -150,6 +156,12 @@ impl<'a> Flow<'a> {
                 Value::default()
             }
         }
+    }
+
+    /// Evaluates what is kept under a name.
+    pub fn eval_as(&mut self, name: &'a str, expr: &'a Expr<'a>) -> Value<'a> {
+        self.holders.add(name, &expr.span);
+        self.eval(expr)
     }
 
     fn either(&mut self, branches: &'a [Expr<'a>]) -> Value<'a> {

@@ -92,6 +92,7 @@ impl<'a> Flow<'a> {
             ))
         } else if call.name.is(&["format"])
             && receiver.literal.is_some()
+            && !call.fields.iter().any(|field| self.text[..field.value.span.start].ends_with("**"))
             && arguments.iter().any(|(name, v)| name.is_empty() && v.fields.is_none())
         {
             Some(self.format(receiver.clone(), arguments, Style::Braces))
@@ -187,6 +188,8 @@ impl<'a> Flow<'a> {
             value.merge(Value { fields: None, literal: None, ..mapped });
         }
         self.apply_format(call, &mut value, arguments);
+        // What else is given may have been filled in.
+        value.literal.take_if(|_| arguments.len() > usize::from(!works_on_receiver));
         value
     }
 

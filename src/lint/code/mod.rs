@@ -5,6 +5,7 @@
 
 mod calls;
 mod flow;
+mod holders;
 mod languages;
 mod library;
 mod lower;
@@ -57,12 +58,14 @@ pub fn check(page: &Page, language: &'static Language, clues: &Clues, declared: 
     let Some(program) = lower::parse(source, language) else { return outcome };
     let text = placeholder::unescape(page.text);
     let sinks = sinks::Sinks::new(about_models, by_path);
-    let (sinks, is_complete) = flow::run(&program, &text, language, sinks);
+    let (sinks, holders, is_complete) = flow::run(&program, &text, language, sinks);
     if program.is_cut || !is_complete {
         outcome.caveats.push(format!("{} nests too deeply to be checked in full.", page.name));
     }
     outcome.prompt_files = sinks.saw_prompt.into();
-    outcome.findings = page.findings(sinks.exposures().map(|found| found.sighting(page)).collect());
+    let mut sightings: Vec<_> = sinks.exposures().map(|found| found.sighting(page)).collect();
+    holders.qualify(&mut sightings);
+    outcome.findings = page.findings(sightings);
     outcome
 }
 

@@ -27,7 +27,7 @@ impl<'a> Flow<'a> {
 
     pub fn arguments(&mut self, fields: &'a [Field<'a>]) -> Vec<Argument<'a>> {
         let argument = |field: &'a Field<'a>| {
-            let mut value = self.eval(&field.value);
+            let mut value = self.eval_as(field.name, &field.value);
             // Should the template be in another file, this is the nearest place to it.
             let bare = value
                 .text

@@ -31,6 +31,8 @@ pub struct Sinks {
     system_slots: FxHashSet<usize>,
     /// Those of placeholders that were filled with something fixed.
     resolved: FxHashSet<usize>,
+    /// Those of placeholders that were sent as they stand, for the model to read.
+    verbatim: FxHashSet<usize>,
 }
 
 impl Sinks {
@@ -42,7 +44,8 @@ impl Sinks {
         let stands = |((at, _), (exposure, is_placed)): &(&(usize, _), &(Exposure, bool))| {
             let is_in_turn = !is_placed && self.in_turns.contains(at);
             let is_fixed = exposure.mark.guessed && self.resolved.contains(at);
-            !(is_in_turn || is_fixed || self.behind_history.contains(at))
+            let is_verbatim = exposure.mark.slot.is_some() && self.verbatim.contains(at);
+            !(is_in_turn || is_fixed || is_verbatim || self.behind_history.contains(at))
         };
         self.found.iter().filter(stands).map(|(_, (exposure, _))| exposure)
     }
@@ -191,6 +194,13 @@ impl Sinks {
             } else if ["system", "instructions"].contains(name)
                 && (has(&["model", "messages", "tools"]) || owner.ends_with("Agent"))
             {
+                // An agent may yet fill a template, but a request goes out as it is.
+                if value.literal.is_some()
+                    && has(&["model"])
+                    && has(&["messages", "input", "prompt"])
+                {
+                    self.verbatim.extend(value.text.marks.iter().map(|mark| mark.at.start));
+                }
                 self.expose(&value.clone().ordered().text, Role::System, true);
             } else if self.about_models && has(SCHEMAS) && has(&["description"]) {
                 _ = self.is_tool_text("tool", name, value);
@@ -267,8 +277,13 @@ impl Sinks {
         let holds_variables = name.ends_with(&["args", "vars", "variables", "context"]);
         let mut content = Value::default();
         texts.for_each(|(_, text)| content.append(text.clone()));
-        // A builder from another file is given the time so that it can print it.
-        for (_, value) in arguments.iter().filter(|_| certain) {
+        // A builder from another file is given the time so that it can print it. A record, which
+        // has its text already or a time of saving, only keeps it.
+        let is_record = arguments.iter().any(|(key, _)| {
+            ["content", "text"].contains(key)
+                || Words::of(key).has(&["created", "updated", "modified"])
+        });
+        for (_, value) in arguments.iter().filter(|_| certain && !is_record) {
             let mut draft = value.clone().printed();
             draft.marks.retain(|mark| {
                 !mark.guessed

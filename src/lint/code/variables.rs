@@ -131,7 +131,7 @@ impl<'a> Flow<'a> {
             self.text[value.span.clone()].trim_start_matches("append(").trim_start_matches("[...");
         let rest = source.strip_prefix(&self.text[target.span.clone()]);
         let grows = rest.is_some_and(|rest| rest.starts_with([',', ' ']));
-        let value = self.eval(value);
+        let value = self.eval_as(target.last_name(), value);
         if append { self.append(target, value) } else { self.assign(target, value, grows) }
     }
 

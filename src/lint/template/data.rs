@@ -11,6 +11,8 @@ use crate::lint::{cues, placeholder};
 /// Keys that hold the text of whatever holds them.
 const TEXT_KEYS: &[&str] =
     &["", "content", "text", "template", "parts", "value", "prompt", "default"];
+/// How many keys above a prompt name its place.
+const MOST_KEYS: usize = 8;
 
 pub fn sections(
     page: &Page,
@@ -64,6 +66,8 @@ pub fn sections(
             ..range.start + string.trim_end().len();
         let mut next = section(&text, range, role);
         next.draft = next.draft.quoted(literal);
+        let above = std::iter::successors(Some(node), |node| Some(&outline.nodes[node.parent?]));
+        next.keys = above.take(MOST_KEYS).map(|node| node.key.to_string()).collect();
         // A list of strings is how JSON spells a text of several lines.
         let list = node.parent.filter(|_| node.key.is_empty());
         match sections.last_mut() {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 pub use outline::Outline;
 
-use super::draft::{Draft, Exposure};
+use super::draft::Draft;
 use super::files::Clues;
 use super::role::Role;
 use super::sighting::Page;
@@ -18,6 +18,8 @@ use super::{Outcome, placeholder};
 struct Section {
     draft: Draft,
     role: Role,
+    /// The keys that it stands under, innermost first.
+    keys: Vec<String>,
 }
 
 /// Whether a file is worth reading though nobody named it.
@@ -32,8 +34,13 @@ pub fn check(page: &Page, clues: &Clues, declared: bool) -> Outcome {
         Some(format) => data::sections(page, format, clues, declared, &mut caveats),
         None => document::sections(page.text, clues, declared),
     };
-    let exposures = sections.iter().flat_map(|section| section.draft.exposed(section.role));
-    let sightings = exposures.map(|exposure: Exposure| exposure.sighting(page)).collect();
+    let mut sightings = Vec::new();
+    for Section { draft, role, keys } in &sections {
+        for mut sighting in draft.exposed(*role).map(|exposure| exposure.sighting(page)) {
+            sighting.put_within(keys.iter().rev().map(String::as_str));
+            sightings.push(sighting);
+        }
+    }
     let prompt_files = u64::from(!sections.is_empty());
     Outcome { findings: page.findings(sightings), prompt_files, caveats, ..Outcome::default() }
 }
@@ -93,5 +100,9 @@ fn without_comments(text: &str) -> String {
 
 fn section(text: &str, range: Range<usize>, role: Role) -> Section {
     let draft = placeholder::draft(text, range);
-    Section { role: if role == Role::Prompt { draft.role_by_tone() } else { role }, draft }
+    Section {
+        role: if role == Role::Prompt { draft.role_by_tone() } else { role },
+        draft,
+        keys: Vec::new(),
+    }
 }

@@ -64,3 +64,20 @@ fn a_baseline_survives_moved_lines() {
     assert_eq!(project.run(&["lint", "a.py"]).status.code(), Some(1));
     assert_eq!(project.run(&["lint", "a.py", "--baseline", "known.json"]).status.code(), Some(0));
 }
+
+#[test]
+fn a_baseline_does_not_hide_the_same_fault_in_another_prompt() {
+    for (file, prompt) in [
+        ("a.py", "NAME_SYSTEM_PROMPT = f'It is {datetime.now()}.'\n"),
+        ("a.py", "def NAME():\n    system_prompt = f'It is {datetime.now()}.'\n"),
+        ("a.yaml", "NAME:\n  system_prompt: It is {{ now }} here.\n"),
+    ] {
+        let [old, new] = ["OLD", "NEW"].map(|name| prompt.replace("NAME", name));
+        let project = Project::with(&[(file, &old)]);
+        project.run(&["lint", file, "--write-baseline", "known.json"]);
+        std::fs::write(project.0.path().join(file), new + &old).unwrap();
+        let report = project.json(&["lint", file, "--baseline", "known.json"]);
+        assert!(report["findings"][0]["place"].as_str().unwrap().contains("#NEW"), "{report}");
+        assert!(report["accepted"][0]["place"].as_str().unwrap().contains("#OLD"), "{report}");
+    }
+}
