@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::Context;
 use clap::ValueEnum;
 use ctxlint::config::Config;
-use ctxlint::gate::{Baseline, Dollars, FailOn, Policy, Share, Verdict};
+use ctxlint::gate::{Baseline, Dollars, FailOn, Policy, Share, Verdict, save};
 use ctxlint::model::Report;
 use ctxlint::output::findings::{self, Format};
 use ctxlint::words::plural;
@@ -90,8 +90,7 @@ impl ReportArgs {
         }
         print(|out| findings::write(out, &verdict, self.format))?;
         for file in &self.reports {
-            file.write(&verdict)
-                .with_context(|| format!("cannot write {}", file.path.display()))?;
+            file.write(&verdict)?;
         }
         Ok(if verdict.passed() { Status::Clean } else { Status::Findings })
     }
@@ -113,11 +112,10 @@ impl ReportArgs {
 }
 
 impl ReportFile {
-    fn write(&self, verdict: &Verdict) -> std::io::Result<()> {
+    fn write(&self, verdict: &Verdict) -> anyhow::Result<()> {
         let mut styled = Vec::new();
         findings::write(&mut styled, verdict, self.format)?;
-        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        std::fs::write(&self.path, anstream::adapter::strip_bytes(&styled).into_vec())
+        save(&self.path, &anstream::adapter::strip_bytes(&styled).into_vec())
     }
 }
 

@@ -68,8 +68,7 @@ impl Baseline {
             Summary::Logs(_) => baseline.check = entries,
             Summary::Lint(_) => baseline.lint = entries,
         }
-        std::fs::write(path, serde_json::to_string_pretty(&baseline)? + "\n")
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        super::save(path, (serde_json::to_string_pretty(&baseline)? + "\n").as_bytes())?;
         Ok(baseline)
     }
 
