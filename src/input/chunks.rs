@@ -52,6 +52,8 @@ pub struct Chunks<'p> {
     stored: Option<Meter>,
     progress: &'p (dyn Fn(u64) + Sync),
     told: u64,
+    /// The file's size when the run began.
+    listed: u64,
 }
 
 /// Whether a line that begins with this byte starts a record, or goes on with an indented one.
@@ -79,6 +81,7 @@ impl<'p> Chunks<'p> {
             stored,
             progress,
             told: 0,
+            listed: source.bytes,
         };
         chunks.read(start.len());
         // Where decoding changes nothing, the file is read directly, and can be read again.
@@ -128,6 +131,14 @@ impl<'p> Chunks<'p> {
     fn read(&mut self, count: usize) {
         let held = self.ahead.bytes.len();
         match self.reader.by_ref().take(count as u64).read_to_end(&mut self.ahead.bytes) {
+            Ok(read)
+                if read < count
+                    && self.stored.is_none()
+                    && self.told + (read as u64) < self.listed =>
+            {
+                self.failure =
+                    Some(io::Error::other("shrank during the run, so calls may be missing"))
+            }
             Ok(read) => self.ahead.is_last = read < count,
             Err(error) => self.failure = Some(error),
         }

@@ -1,5 +1,6 @@
 //! Turns the paths that the user gave into a list of files, in a fixed order.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
@@ -51,13 +52,16 @@ fn walk_folder(folder: &Path, sources: &mut Vec<Source>, problems: &mut Vec<Prob
     for entry in walker.build() {
         match entry {
             // A link is followed to a file but not to a folder, so there can be no loop.
-            Ok(entry) => {
-                if let Some(metadata) =
-                    entry.path().metadata().ok().filter(|metadata| metadata.is_file())
-                {
-                    sources.push(file(entry.into_path(), false, metadata.len()));
+            Ok(entry) => match entry.path().metadata() {
+                Ok(metadata) if metadata.is_file() => {
+                    sources.push(file(entry.into_path(), false, metadata.len()))
                 }
-            }
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    problems.push(Problem::new(&entry.path().to_string_lossy(), None, error))
+                }
+                // A folder, a pipe, or a link to nothing.
+                _ => {}
+            },
             Err(error) => problems.push(Problem::new(&folder.to_string_lossy(), None, error)),
         }
     }
