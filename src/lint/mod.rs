@@ -51,8 +51,8 @@ macro_rules! pattern {
 }
 use pattern;
 
-/// Room for following calls through deeply nested code. Only the part in use takes memory.
-const STACK_BYTES: usize = 256 << 20;
+/// Room for following calls through deeply nested code. Each thread reserves this much.
+const STACK_BYTES: usize = 32 << 20;
 
 const BLIND_SPOTS: &str = "Lint reads one file at a time. It cannot see values from other files \
     under neutral names, tools or history that change at run time, or expiry: `ctxlint check` finds \
@@ -62,8 +62,8 @@ const BLIND_SPOTS: &str = "Lint reads one file at a time. It cannot see values f
 pub enum Error {
     #[error("bad glob for prompts: {0}")]
     Glob(#[from] globset::Error),
-    #[error("cannot start threads: {0}")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("cannot start threads: {0}; RAYON_NUM_THREADS=1 asks for fewer")]
+    Threads(rayon::ThreadPoolBuildError),
 }
 
 pub struct Linted {
@@ -77,7 +77,8 @@ pub fn run(paths: &[PathBuf], settings: &Settings) -> Result<Linted, Error> {
     let declared = Declared::new(settings)?;
     let mut all = Outcome::default();
     let inputs = inputs(paths, &mut all.problems);
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
+    let pool =
+        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(Error::Threads)?;
     let check =
         |(path, &named): (&PathBuf, &bool)| check(path, named, declared.includes(path), settings);
     let inputs: Vec<_> = inputs.iter().collect();

@@ -18,6 +18,13 @@ pub fn check(path: &Path, page: &Page) -> Option<Outcome> {
     let outline = Outline::of_json(page.text);
     let find = |path: &str| outline.find(path).or_else(|| outline.find(&format!("request.{path}")));
     ["messages[0].role", "input[0]"].into_iter().find_map(find)?;
+    if !path.is_file() {
+        let caveat = format!(
+            "{} was not checked as a request: a pipe cannot be read twice.",
+            path.display()
+        );
+        return Some(Outcome { caveats: vec![caveat], ..Outcome::default() });
+    }
 
     let sighting = |finding: Finding| {
         let place = finding

@@ -13,6 +13,8 @@ use crate::lint::volatile::Volatile;
 
 /// How many calls deep a value is followed.
 const MAX_CALLS: usize = 64;
+/// Expressions within expressions, over all those calls. It bounds the stack.
+const MAX_NESTING: usize = 1000;
 /// Steps per byte of source. Once half are spent, functions are no longer run again for each caller.
 const FUEL_PER_BYTE: usize = 6;
 
@@ -42,6 +44,8 @@ pub fn run<'a>(
         results: Vec::new(),
         guesses: FxHashMap::default(),
         fuel: 10_000 + FUEL_PER_BYTE * text.len(),
+        nesting: 0,
+        gave_up: false,
     };
     flow.module();
     // One method may store what another, further up, has already read.
@@ -49,7 +53,7 @@ pub fn run<'a>(
         flow.sinks.forget_guesses();
         flow.module();
     }
-    (flow.sinks, flow.holders, flow.fuel > 0)
+    (flow.sinks, flow.holders, !flow.gave_up)
 }
 
 pub struct Flow<'a> {
@@ -69,6 +73,8 @@ pub struct Flow<'a> {
     /// Names repeat, and guessing is most of the work on code that holds no prompt.
     pub guesses: FxHashMap<String, Option<Volatile>>,
     fuel: usize,
+    nesting: usize,
+    gave_up: bool,
 }
 
 #[derive(Default)]
@@ -113,8 +119,18 @@ impl<'a> Flow<'a> {
     }
 
     pub fn eval(&mut self, expr: &'a Expr<'a>) -> Value<'a> {
-        let Some(fuel) = self.fuel.checked_sub(1) else { return Value::default() };
-        self.fuel = fuel;
+        if self.fuel == 0 || self.nesting == MAX_NESTING {
+            self.gave_up = true;
+            return Value::default();
+        }
+        self.fuel -= 1;
+        self.nesting += 1;
+        let value = self.value_of(expr);
+        self.nesting -= 1;
+        value
+    }
+
+    fn value_of(&mut self, expr: &'a Expr<'a>) -> Value<'a> {
         match &expr.kind {
             Kind::Constant => Value::constant(),
             Kind::Text => self.literal(expr.span.clone()),
