@@ -5,6 +5,7 @@
 mod catalog;
 mod check;
 mod costs;
+mod faults;
 mod formats;
 mod gate;
 mod lint;
