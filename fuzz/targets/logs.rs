@@ -1,0 +1,57 @@
+//! Any bytes as a log, through the whole analysis to every report.
+
+#![no_main]
+
+use std::io::sink;
+
+use clap::ValueEnum;
+use ctxlint::check;
+use ctxlint::costs::{Costs, Curves};
+use ctxlint::lineage::Pairing;
+use ctxlint::output::{calls, costs};
+use ctxlint::replay::{ResultSettings, Settings, Source};
+use ctxlint::rules::{Demands, Judge};
+use ctxlint::traffic::ReadOptions;
+use ctxlint_fuzz::{Log, mutate_log, write_findings};
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
+
+const SETTINGS: Settings = Settings {
+    source: Source::Requests { native: true },
+    window: None,
+    compact_at: None,
+    summary_tokens: 4000,
+    keep_turns: 0,
+    system_breakpoint: true,
+    token_budget: None,
+    results: ResultSettings {
+        clear_at: None,
+        clear_at_least: 20_000,
+        keep: 3,
+        summary_tokens: 200,
+        summarizer: None,
+    },
+};
+
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate_log(data, size, max_size, seed)
+});
+
+fuzz_target!(|bytes: &[u8]| {
+    let log = Log::new(bytes);
+    let pairing =
+        if bytes.len().is_multiple_of(4) { Pairing::Consecutive } else { Pairing::ByContent };
+    let Some(analysis) = log.analyse(&ReadOptions::default(), pairing) else { return };
+    let demands = Demands { must_keep: vec!["the".to_owned()], token_budget: Some(10_000) };
+    let judge = Judge::new(&analysis, &demands);
+
+    let report = write_findings(check::report(&judge));
+    for &format in calls::Format::value_variants() {
+        calls::write(&mut sink(), &judge, format).expect("calls can be written");
+    }
+    let breaks = vec![true; analysis.steps.len()];
+    let bill = Costs::new(&analysis.steps, &SETTINGS, Curves::All(&breaks));
+    for &format in costs::Format::value_variants() {
+        let options = costs::Options { format, assumptions: true, findings: Some(&report) };
+        costs::write(&mut sink(), &bill, options).expect("costs can be written");
+    }
+});
