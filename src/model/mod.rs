@@ -3,6 +3,7 @@
 mod block;
 mod call;
 mod finding;
+mod place;
 mod prompt;
 mod route;
 mod snippet;
@@ -17,6 +18,7 @@ mod weight;
 pub use block::*;
 pub use call::*;
 pub use finding::*;
+pub use place::*;
 pub use prompt::*;
 pub use route::*;
 pub use snippet::*;

@@ -3,96 +3,11 @@
 //! Every prompt of a run lives in one prefix tree, so a call that extends another adds only its
 //! new blocks. Each section has a chain of its own, so that a changed head shares its history.
 
-use std::fmt;
 use std::ops::{Index, Range};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, Element, Kind, Lifetime, Role, Span, mix};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Section {
-    Tools,
-    System,
-    History,
-}
-
-impl Section {
-    pub const ALL: [Self; 3] = [Self::Tools, Self::System, Self::History];
-}
-
-/// A field of a request body that holds part of the prompt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Field(u8);
-
-/// Paths, in the order that the model reads them: the APIs' own, and those that loggers choose.
-const FIELDS: [(&str, Section); 32] = [
-    ("tools", Section::Tools),
-    ("toolConfig.tools", Section::Tools),
-    ("functions", Section::Tools),
-    ("tool_definitions", Section::Tools),
-    ("toolDefinitions", Section::Tools),
-    ("tool_schemas", Section::Tools),
-    ("tool_specs", Section::Tools),
-    ("available_tools", Section::Tools),
-    ("system", Section::System),
-    ("instructions", Section::System),
-    ("systemInstruction", Section::System),
-    ("system_instruction", Section::System),
-    ("system_instructions", Section::System),
-    ("system_prompt", Section::System),
-    ("systemPrompt", Section::System),
-    ("system_message", Section::System),
-    ("systemMessage", Section::System),
-    ("sys_prompt", Section::System),
-    ("developer_prompt", Section::System),
-    ("history", Section::History),
-    ("chat_history", Section::History),
-    ("chatHistory", Section::History),
-    ("conversation_history", Section::History),
-    ("message_history", Section::History),
-    ("input_messages", Section::History),
-    ("prompt", Section::History),
-    ("user_prompt", Section::History),
-    ("userPrompt", Section::History),
-    ("user_message", Section::History),
-    ("messages", Section::History),
-    ("input", Section::History),
-    ("contents", Section::History),
-];
-
-impl Field {
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..FIELDS.len() as u8).map(Self)
-    }
-
-    pub fn named(key: &str) -> Option<Self> {
-        Self::all().find(|field| field.path() == key)
-    }
-
-    pub fn path(self) -> &'static str {
-        FIELDS[usize::from(self.0)].0
-    }
-
-    pub fn section(self) -> Section {
-        FIELDS[usize::from(self.0)].1
-    }
-}
-
-/// Where an element stands in its request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub field: Field,
-    /// `None` where the field holds one value, not a list.
-    pub index: Option<u32>,
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.field.path())?;
-        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
-    }
-}
+use super::{Block, Element, Field, Kind, Lifetime, Place, Role, Section, Span, mix};
 
 pub type BlockId = u32;
 

@@ -66,5 +66,5 @@ fn json(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
     });
     let mut value = json!(compared);
     value["changes"] = changes.collect();
-    writeln!(out, "{value:#}")
+    super::json::pretty(out, &value)
 }

@@ -4,6 +4,7 @@ pub mod calls;
 pub mod comparison;
 pub mod costs;
 pub mod findings;
+mod json;
 pub mod rules;
 pub mod style;
 

@@ -6,6 +6,8 @@ use super::{DIALECTS, Exchange, anthropic};
 use crate::json::Json;
 use crate::model::{Api, Draft, Field, Follows, Lifetime, Part, Place, Provider, Section, Setting};
 
+const NESTED_TOOLS: &str = "toolConfig.tools";
+
 /// Whether a value is the body of a generation request.
 pub fn is_request(body: &Json) -> bool {
     let has_blocks = |key: &str| {
@@ -72,9 +74,18 @@ fn api_by_shape(body: &Json, model: &str, answered_in: Option<Api>) -> Api {
 }
 
 fn parts(body: &Json, provider: Provider) -> Vec<(Field, Part)> {
-    let mut parts: Vec<_> = Field::all()
-        .filter_map(|field| Some((field, body.at(field.path()).part()?.clone())))
-        .collect();
+    let fields = body
+        .fields()
+        .iter()
+        .map(|(key, value)| (&**key, value))
+        .chain([(NESTED_TOOLS, body.at(NESTED_TOOLS))]);
+    let named = |(path, value): (&str, &Json)| {
+        let part = value.part()?;
+        Some((Field::named(path)?, part.clone()))
+    };
+    let mut parts: Vec<_> = fields.filter_map(named).collect();
+    parts.sort_by_key(|(field, _)| *field);
+    parts.dedup_by_key(|(field, _)| *field);
     // Anthropic drops this block before it hashes. Other vendors' own servers are known to read it.
     let reads_attribution = matches!(
         provider,

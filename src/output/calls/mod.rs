@@ -28,8 +28,7 @@ pub fn write(out: &mut dyn Write, judge: &Judge, format: Format) -> io::Result<(
         Format::Text => text::write(out, judge, in_time_order),
         Format::Csv => csv::write(out, judge, &in_time_order),
         Format::Jsonl => each(out, &in_time_order, |at, line| {
-            serde_json::to_writer(&mut *line, &Row::new(judge, in_time_order[at]))?;
-            writeln!(line)
+            super::json::line(line, &Row::new(judge, in_time_order[at]))
         }),
     }
 }

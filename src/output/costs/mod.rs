@@ -11,7 +11,6 @@ mod wording;
 
 use std::io::{self, Write};
 
-use super::findings::write_value;
 use crate::costs::Costs;
 use crate::model::Report;
 use sheet::Sheet;
@@ -39,7 +38,7 @@ pub struct Options<'a> {
 pub fn write(out: &mut dyn Write, costs: &Costs, options: Options) -> io::Result<()> {
     match options.format {
         Format::Text => text::write(out, costs, options.assumptions),
-        Format::Json => write_value(out, &serde_json::to_value(costs)?),
+        Format::Json => super::json::pretty(out, costs),
         Format::Markdown => markdown::write(out, costs),
         Format::Csv => csv::write(out, costs),
         Format::Html => html::write(out, costs, options.findings),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::gate::{Accepted, Verdict};
 use crate::model::{Finding, Location, Occurrence, Time};
-use crate::words::inert;
+use crate::output::json::pretty;
 
 pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
     let report = &verdict.report;
@@ -18,21 +18,7 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
         "gates": verdict.gates,
         "caveats": report.caveats,
     });
-    write_value(out, &document)
-}
-
-/// Also escapes what JSON allows in a string but a terminal or a build runner would act on.
-pub fn write_value(out: &mut dyn Write, value: &Value) -> io::Result<()> {
-    let text = format!("{value:#}").replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b");
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c > '~' && inert(&c.to_string()).is_ascii() {
-            shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            shown.push(c);
-        }
-    }
-    writeln!(out, "{shown}")
+    pretty(out, &document)
 }
 
 fn finding(finding: &Finding) -> Value {

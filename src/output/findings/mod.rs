@@ -13,7 +13,6 @@ use std::io::{self, Write};
 use crate::gate::Verdict;
 use crate::model::{Finding, Location};
 pub use excerpt::excerpt;
-pub use json::write_value;
 pub use wording::{loss, safe};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

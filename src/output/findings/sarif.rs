@@ -7,9 +7,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::wording::{self, safe};
-use super::{from_working_folder, where_to_look, write_value};
+use super::{from_working_folder, where_to_look};
 use crate::gate::Verdict;
 use crate::model::{Finding, Rule, Summary};
+use crate::output::json::pretty;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -37,7 +38,7 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
         "results": report.findings.iter().map(|f| result(f, &report.summary)).collect::<Value>(),
         "properties": report.summary,
     });
-    write_value(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
+    pretty(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
 }
 
 fn rule(rule: &Rule) -> Value {

@@ -1,0 +1,83 @@
+//! Where in a request body each part of a prompt stands.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Section {
+    Tools,
+    System,
+    History,
+}
+
+impl Section {
+    pub const ALL: [Self; 3] = [Self::Tools, Self::System, Self::History];
+}
+
+/// A field of a request body that holds part of the prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Field(pub(super) u8);
+
+/// Paths, in the order that the model reads them: the APIs' own, and those that loggers choose.
+const FIELDS: [(&str, Section); 32] = [
+    ("tools", Section::Tools),
+    ("toolConfig.tools", Section::Tools),
+    ("functions", Section::Tools),
+    ("tool_definitions", Section::Tools),
+    ("toolDefinitions", Section::Tools),
+    ("tool_schemas", Section::Tools),
+    ("tool_specs", Section::Tools),
+    ("available_tools", Section::Tools),
+    ("system", Section::System),
+    ("instructions", Section::System),
+    ("systemInstruction", Section::System),
+    ("system_instruction", Section::System),
+    ("system_instructions", Section::System),
+    ("system_prompt", Section::System),
+    ("systemPrompt", Section::System),
+    ("system_message", Section::System),
+    ("systemMessage", Section::System),
+    ("sys_prompt", Section::System),
+    ("developer_prompt", Section::System),
+    ("history", Section::History),
+    ("chat_history", Section::History),
+    ("chatHistory", Section::History),
+    ("conversation_history", Section::History),
+    ("message_history", Section::History),
+    ("input_messages", Section::History),
+    ("prompt", Section::History),
+    ("user_prompt", Section::History),
+    ("userPrompt", Section::History),
+    ("user_message", Section::History),
+    ("messages", Section::History),
+    ("input", Section::History),
+    ("contents", Section::History),
+];
+
+impl Field {
+    pub fn named(key: &str) -> Option<Self> {
+        FIELDS.iter().position(|(path, _)| *path == key).map(|index| Self(index as u8))
+    }
+
+    pub fn path(self) -> &'static str {
+        FIELDS[usize::from(self.0)].0
+    }
+
+    pub fn section(self) -> Section {
+        FIELDS[usize::from(self.0)].1
+    }
+}
+
+/// Where an element stands in its request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub field: Field,
+    /// `None` where the field holds one value, not a list.
+    pub index: Option<u32>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.field.path())?;
+        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
+    }
+}
