@@ -23,6 +23,7 @@ const SETTINGS: Settings = Settings {
     keep_turns: 0,
     system_breakpoint: true,
     token_budget: None,
+    reported_misses: Vec::new(),
     results: ResultSettings {
         clear_at: None,
         clear_at_least: 20_000,
@@ -49,7 +50,8 @@ fuzz_target!(|bytes: &[u8]| {
         calls::write(&mut sink(), &judge, format).expect("calls can be written");
     }
     let breaks = vec![true; analysis.steps.len()];
-    let bill = Costs::new(&analysis.steps, &SETTINGS, Curves::All(&breaks));
+    let settings = Settings { reported_misses: breaks.clone(), ..SETTINGS };
+    let bill = Costs::new(&analysis.steps, &settings, Curves::All(&breaks));
     for &format in costs::Format::value_variants() {
         let options = costs::Options { format, assumptions: true, findings: Some(&report) };
         costs::write(&mut sink(), &bill, options).expect("costs can be written");
