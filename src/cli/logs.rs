@@ -101,7 +101,11 @@ impl SetupArgs {
         let (sources, missing) = input::walk(paths);
         // On stderr, and only if that is a terminal.
         let bar = ProgressBar::new(sources.iter().map(|source| source.bytes).sum());
-        bar.set_style(ProgressStyle::with_template("reading {bar:40} {bytes} at {bytes_per_sec}")?);
+        // A pipe has no size to draw a bar against.
+        let drawn = if bar.length() > Some(0) { "{bar:40} " } else { "" };
+        bar.set_style(ProgressStyle::with_template(&format!(
+            "reading {drawn}{{bytes}} at {{bytes_per_sec}}"
+        ))?);
         let (started, unshown) = (Instant::now(), ProgressBar::hidden());
         let progress = |bytes| {
             unshown.inc(bytes);
