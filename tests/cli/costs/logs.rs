@@ -37,7 +37,7 @@ fn groups_split_the_calls() {
     assert_eq!(column(&groups(MIXED, "user"), "calls"), json!([1, 2, 1]));
     assert_eq!(column(&groups(MIXED, "file"), "calls"), json!([4]));
     assert_eq!(column(&groups(SESSION, "thread"), "calls"), json!([6]));
-    assert_eq!(column(&groups(SESSION, "project"), "name"), json!(["/work/shop"]));
+    assert_eq!(column(&groups(SESSION, "project"), "name"), json!(["/srv/shop"]));
 }
 
 #[test]
