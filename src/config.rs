@@ -10,6 +10,7 @@ use toml::Spanned;
 
 use crate::catalog::{CustomModel, Overrides, Price};
 use crate::gate::{Dollars, Exception, FailOn, Level, Policy, Share};
+use crate::rules::Demands;
 use crate::{lint, rulebook};
 
 const FILE_NAME: &str = "ctxlint.toml";
@@ -17,10 +18,9 @@ const LARGEST: u64 = 64 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// Strings that every summary must keep.
-    pub must_keep: Vec<String>,
-    /// The most tokens that one conversation may use.
-    pub token_budget: Option<u64>,
+    /// The file that was read, if any.
+    pub path: Option<PathBuf>,
+    pub demands: Demands,
     /// Where `check` looks for the code behind a change.
     pub source: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
@@ -78,7 +78,7 @@ impl Config {
             invalid((error.span().unwrap_or_default().start, error.message().to_owned()))
         })?;
         file.check().map_err(invalid)?;
-        Ok(file.resolve(path.parent().unwrap_or(Path::new(""))))
+        Ok(file.resolve(&path))
     }
 
     /// The configured models, with the price from `--price` for those that are still unknown.
@@ -94,7 +94,7 @@ fn nearest() -> Option<PathBuf> {
 }
 
 /// A settings file's text, in whichever encoding its byte order mark names.
-pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+pub fn read_text(path: &Path) -> Result<String, Error> {
     let read = || {
         let mut text = String::new();
         let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
@@ -136,12 +136,13 @@ impl File {
         Ok(())
     }
 
-    /// Paths start from `root`, the file's own folder.
-    fn resolve(self, root: &Path) -> Config {
+    /// Paths start from the file's own folder.
+    fn resolve(self, path: &Path) -> Config {
+        let root = path.parent().unwrap_or(Path::new(""));
         let usual = lint::Settings::default();
         Config {
-            must_keep: self.must_keep,
-            token_budget: self.token_budget,
+            path: Some(path.to_owned()),
+            demands: Demands { must_keep: self.must_keep, token_budget: self.token_budget },
             source: self.source.map(|path| root.join(path)),
             baseline: self.baseline.map(|path| root.join(path)),
             policy: Policy {

@@ -9,29 +9,11 @@ use ctxlint::check;
 use ctxlint::costs::{Costs, Curves};
 use ctxlint::lineage::Pairing;
 use ctxlint::output::{calls, costs};
-use ctxlint::replay::{ResultSettings, Settings, Source};
+use ctxlint::replay::Settings;
 use ctxlint::rules::{Demands, Judge};
 use ctxlint::traffic::ReadOptions;
 use ctxlint_fuzz::{Log, mutate_log, write_findings};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-
-const SETTINGS: Settings = Settings {
-    source: Source::Requests { native: true },
-    window: None,
-    compact_at: None,
-    summary_tokens: 4000,
-    keep_turns: 0,
-    system_breakpoint: true,
-    token_budget: None,
-    reported_misses: Vec::new(),
-    results: ResultSettings {
-        clear_at: None,
-        clear_at_least: 20_000,
-        keep: 3,
-        summary_tokens: 200,
-        summarizer: None,
-    },
-};
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     mutate_log(data, size, max_size, seed)
@@ -50,7 +32,7 @@ fuzz_target!(|bytes: &[u8]| {
         calls::write(&mut sink(), &judge, format).expect("calls can be written");
     }
     let breaks = vec![true; analysis.steps.len()];
-    let settings = Settings { reported_misses: breaks.clone(), ..SETTINGS };
+    let settings = Settings { reported_misses: breaks.clone(), ..Settings::default() };
     let bill = Costs::new(&analysis.steps, &settings, Curves::All(&breaks));
     for &format in costs::Format::value_variants() {
         let options = costs::Options { format, assumptions: true, findings: Some(&report) };

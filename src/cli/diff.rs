@@ -10,7 +10,8 @@ use ctxlint::model::Call;
 use ctxlint::output::comparison::{self, Format};
 use ctxlint::traffic::{ReadOptions, Traffic};
 
-use super::logs::SetupArgs;
+use super::logs::Logs;
+use super::setup::SetupArgs;
 use super::{Status, print};
 
 #[derive(clap::Args)]
@@ -48,10 +49,11 @@ fn request(text: &str) -> anyhow::Result<Request> {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let paths = [args.a.path.clone(), args.b.path.clone()];
-    let logs = args.setup.load(&paths, ReadOptions::default(), Pairing::InOrder, |traffic| {
-        traffic.calls = vec![args.a.find(traffic)?, args.b.find(traffic)?];
-        Ok(())
-    })?;
+    let logs =
+        Logs::load(&args.setup, &paths, ReadOptions::default(), Pairing::InOrder, |traffic| {
+            traffic.calls = vec![args.a.find(traffic)?, args.b.find(traffic)?];
+            Ok(())
+        })?;
     let mut compared = Comparison::new(&logs.judge());
     let no_text = args.no_text || logs.config.policy.no_text;
     compared.changes.iter_mut().for_each(|change| conceal(change, no_text));

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use ctxlint::lint;
 
-use super::report::{ConfigArgs, ReportArgs};
+use super::report::ReportArgs;
+use super::setup::ConfigArgs;
 use super::{Status, complain};
 
 #[derive(clap::Args)]
@@ -26,6 +27,6 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     config.lint.prompts.extend(args.prompts);
     let linted = lint::run(&args.paths, &config.lint)?;
     linted.problems.iter().for_each(|problem| complain(problem));
-    let status = args.report.finish(linted.report, &config)?;
+    let status = args.report.finish(linted.report, &config, &args.paths)?;
     Ok(if linted.problems.is_empty() { status } else { Status::BadInput })
 }

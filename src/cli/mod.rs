@@ -9,8 +9,13 @@ mod explain;
 mod lint;
 mod logs;
 mod plan;
+mod progress;
 mod report;
+mod save;
 mod scenarios;
+mod setup;
+mod signals;
+mod values;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -54,13 +59,24 @@ enum Status {
 }
 
 pub fn run() -> ExitCode {
-    // Once this signal is caught, a write past `ulimit -f` is an error like any other, not a kill.
-    #[cfg(unix)]
-    {
-        static CAUGHT: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-        let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, &CAUGHT);
-    }
-    let outcome = match Cli::parse().command {
+    signals::survive_file_limit();
+    let status = dispatch().unwrap_or_else(|error| {
+        complain(&format!("error: {error:#}"));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+fn dispatch() -> anyhow::Result<Status> {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(misuse) if misuse.use_stderr() => misuse.exit(),
+        // clap would print the help or the version without a care for whether it arrives.
+        Err(help) => {
+            return print(|out| write!(out, "{}", help.render().ansi())).map(|()| Status::Clean);
+        }
+    };
+    match command {
         Command::Check(args) => check::run(args),
         Command::Calls(args) => calls::run(args),
         Command::Diff(args) => diff::run(args),
@@ -69,12 +85,7 @@ pub fn run() -> ExitCode {
         Command::Plan(args) => plan::run(args),
         Command::Lint(args) => lint::run(args),
         Command::Completions(args) => completions::run(args),
-    };
-    let status = outcome.unwrap_or_else(|error| {
-        complain(&format!("error: {error:#}"));
-        Status::BadInput
-    });
-    ExitCode::from(status as u8)
+    }
 }
 
 /// Writes a result to stdout, in colour only where that is wanted.

@@ -2,18 +2,16 @@
 
 use anyhow::ensure;
 use clap::value_parser;
-use ctxlint::catalog::{Catalog, Price};
+use ctxlint::catalog::Price;
 use ctxlint::costs::{Loop, Memory};
-use ctxlint::model::Billing;
 use ctxlint::replay::{Restarts, Source};
-use jiff::SignedDuration;
 
 use super::Status;
-use super::report::ConfigArgs;
-use super::scenarios::{MOST_TOKENS, OutputArgs, ScenarioArgs, priced_model, some_tokens, tokens};
+use super::scenarios::{OutputArgs, ScenarioArgs};
+use super::setup::{SetupArgs, priced_model};
+use super::values::{MOST_TOKENS, runs, seconds, some_tokens, tokens};
 
 const MOST_STEPS: i64 = 1_000_000;
-const LONGEST_PAUSE: f64 = 7.0 * 86_400.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,11 +39,8 @@ pub struct Args {
     /// Also show what a month costs at this many runs a day
     #[arg(long, value_name = "N", value_parser = runs)]
     runs_per_day: Option<f64>,
-    /// Dollars per million tokens, for a model that the catalog lacks
-    #[arg(long, value_name = "IN,OUT")]
-    price: Option<Price>,
     #[command(flatten)]
-    config: ConfigArgs,
+    setup: SetupArgs,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -91,8 +86,9 @@ struct RestartArgs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let catalog = Catalog::new(args.config.load()?.overrides(args.price));
-    let model = priced_model(&catalog, &args.model)?;
+    let (_, catalog) = args.setup.load()?;
+    let listed = priced_model(&catalog, &args.model)?;
+    let model = listed.at(None);
     let shape = args.shape();
     ensure!(
         shape.largest_prompt() <= MOST_TOKENS.into(),
@@ -104,9 +100,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Restarts { notes_every, notes_tokens, sub_agent_steps, brief_tokens, handback_tokens };
     let settings = args.scenarios.settings(Source::Plan(restarts), &catalog, Some(&model))?;
 
-    let mut costs = shape.costs(&model, &settings, args.output.curves(&[]));
-    if catalog.model(&args.model, Billing::default()).uses_fallback() {
-        costs.caveats.extend(args.price.map(|price| price.assumption()));
+    let mut costs = shape.costs(&model, &settings, args.output.format.curves(&[]));
+    if listed.uses_fallback() {
+        costs.caveats.extend(catalog.fallback().map(Price::assumption));
     }
     args.output.print(&costs, None)?;
     Ok(Status::Clean)
@@ -129,17 +125,4 @@ impl Args {
             }),
         }
     }
-}
-
-/// Reads `90`, `90s`, `7m` or `1h 30m`.
-fn seconds(text: &str) -> Result<f64, String> {
-    let spelled = || text.parse().ok().map(|it: SignedDuration| it.as_secs_f64());
-    let seconds = text.parse().ok().or_else(spelled);
-    (seconds.filter(|seconds| (0.0..=LONGEST_PAUSE).contains(seconds)))
-        .ok_or_else(|| "expected a time of up to 168 hours, such as 90s, 7m or 1h".to_owned())
-}
-
-fn runs(text: &str) -> Result<f64, String> {
-    (text.parse().ok().filter(|&runs: &f64| runs > 0.0 && runs <= 1e9))
-        .ok_or_else(|| "expected a number above 0 and up to a billion".to_owned())
 }

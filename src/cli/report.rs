@@ -5,20 +5,14 @@ use std::str::FromStr;
 
 use anyhow::Context;
 use clap::ValueEnum;
-use ctxlint::config::Config;
-use ctxlint::gate::{Baseline, Dollars, FailOn, Policy, Share, Verdict, save};
+use ctxlint::config::{Config, read_text};
+use ctxlint::gate::{Baseline, FailOn, Policy, Verdict};
 use ctxlint::model::Report;
 use ctxlint::output::findings::{self, Format};
 use ctxlint::words::plural;
 
+use super::save::{check_harmless, save};
 use super::{Status, complain, print};
-
-#[derive(clap::Args)]
-pub struct ConfigArgs {
-    /// Read this file, not the nearest ctxlint.toml
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
@@ -42,51 +36,36 @@ pub struct ReportArgs {
     no_text: bool,
 }
 
-/// With the gates that only logs can be held to.
-#[derive(clap::Args)]
-pub struct LogReportArgs {
-    #[command(flatten)]
-    report: ReportArgs,
-    /// Fail if a smaller share of prompt tokens was read from the cache: 0.8 or 80%
-    #[arg(long, value_name = "SHARE")]
-    min_hit_rate: Option<Share>,
-    /// Fail if cache misses cost more than this
-    #[arg(long, value_name = "DOLLARS")]
-    max_lost_usd: Option<Dollars>,
-}
-
 #[derive(Clone)]
 struct ReportFile {
     format: Format,
     path: PathBuf,
 }
 
-impl ConfigArgs {
-    pub fn load(&self) -> anyhow::Result<Config> {
-        Ok(Config::load(self.config.as_deref())?)
-    }
-}
-
-impl LogReportArgs {
-    pub(super) fn finish(&self, report: Report, config: &Config) -> anyhow::Result<Status> {
-        let mut config = config.clone();
-        config.policy.min_hit_rate = self.min_hit_rate.or(config.policy.min_hit_rate);
-        config.policy.max_lost_usd = self.max_lost_usd.or(config.policy.max_lost_usd);
-        self.report.finish(report, &config)
-    }
-}
-
 impl ReportArgs {
-    /// Judges the report, prints it and writes the files that were asked for.
-    pub(super) fn finish(&self, report: Report, config: &Config) -> anyhow::Result<Status> {
+    /// Judges the report, prints it and writes the files that were asked for, but over no input.
+    pub(super) fn finish(
+        &self,
+        report: Report,
+        config: &Config,
+        inputs: &[PathBuf],
+    ) -> anyhow::Result<Status> {
+        let known = self.baseline.as_ref().or(config.baseline.as_ref());
+        let known = known.filter(|_| self.write_baseline.is_none());
+        let inputs = inputs.iter().chain(known).chain(&config.path);
+        let outputs = self.write_baseline.iter().chain(self.reports.iter().map(|file| &file.path));
+        check_harmless(&Vec::from_iter(outputs), &Vec::from_iter(inputs))?;
+
         let policy = Policy {
             fail_on: self.fail_on.unwrap_or(config.policy.fail_on),
             no_text: self.no_text || config.policy.no_text,
             ..config.policy.clone()
         };
         let mut verdict = Verdict::new(report, &policy);
-        if let Some(baseline) = self.baseline(&verdict.report, config)? {
-            verdict.accept(&baseline);
+        if let Some(path) = known {
+            verdict.accept(&read_baseline(path).context("cannot read the baseline")?);
+        } else if let Some(path) = &self.write_baseline {
+            write_baseline(path, &mut verdict)?;
         }
         print(|out| findings::write(out, &verdict, self.format))?;
         for file in &self.reports {
@@ -94,21 +73,28 @@ impl ReportArgs {
         }
         Ok(if verdict.passed() { Status::Clean } else { Status::Findings })
     }
+}
 
-    fn baseline(&self, report: &Report, config: &Config) -> anyhow::Result<Option<Baseline>> {
-        let Some(path) = &self.write_baseline else {
-            let path = self.baseline.as_deref().or(config.baseline.as_deref());
-            return path.map(Baseline::read).transpose().context("cannot read the baseline");
-        };
-        if !report.summary.is_whole() {
-            complain(&format!("{}: not written, since the input was not all read", path.display()));
-            return Ok(None);
-        }
-        let baseline = Baseline::write(path, &report.summary, &report.findings)?;
-        let saved = plural(report.findings.len() as u64, "finding");
-        complain(&format!("{}: saved {saved}", path.display()));
-        Ok(Some(baseline))
+fn read_baseline(path: &Path) -> anyhow::Result<Baseline> {
+    Baseline::parse(&read_text(path)?).with_context(|| path.display().to_string())
+}
+
+/// Saves the findings and lets them pass. A file that holds anything else is left alone.
+fn write_baseline(path: &Path, verdict: &mut Verdict) -> anyhow::Result<()> {
+    let (name, report) = (path.display(), &verdict.report);
+    if !report.summary.is_whole() {
+        complain(&format!("{name}: not written, since the input was not all read"));
+        return Ok(());
     }
+    let mut baseline = match path.metadata() {
+        Ok(file) if file.len() > 0 => read_baseline(path).context("will not overwrite")?,
+        _ => Baseline::default(),
+    };
+    baseline.renew(report);
+    save(path, (serde_json::to_string_pretty(&baseline)? + "\n").as_bytes())?;
+    complain(&format!("{name}: saved {}", plural(report.findings.len() as u64, "finding")));
+    verdict.accept(&baseline);
+    Ok(())
 }
 
 impl ReportFile {

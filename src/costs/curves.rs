@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::totals::{Groups, Totals};
+use super::groups::Split;
+use super::{Groups, Totals};
 use crate::model::{Basis, CallId, Step, Usd};
 use crate::replay::{Bench, Replays, Scenario};
 
@@ -75,7 +76,7 @@ impl Timeline {
             bucket.compactions += u64::from(step.compacted);
         }
         let curves = curves(bench, replays, None, steps.len(), |call| call as usize);
-        Self { curves, buckets, days: Groups::by_day(steps) }
+        Self { curves, buckets, days: Split::by_day(steps).sum(steps) }
     }
 }
 

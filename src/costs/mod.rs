@@ -2,22 +2,28 @@
 
 mod curves;
 mod gaps;
+mod groups;
 mod makeup;
+mod misses;
 mod plan;
+mod recording;
 mod reprice;
 mod totals;
 
 use serde::Serialize;
 
-use crate::model::{Basis, Step, Usd};
+use crate::model::{Basis, Step};
 use crate::replay::{Bench, Replays, Settings};
 use crate::words::plural;
 pub use curves::{Bucket, Conversation, Curve, Timeline};
-pub use gaps::gaps;
+use groups::Split;
+pub use groups::{Group, Groups};
 pub use makeup::Part;
+pub use misses::Misses;
 pub use plan::{Loop, Memory, MemoryCost, Plan};
-pub use reprice::reprice;
-pub use totals::{Group, Groups, Totals};
+pub use recording::Recording;
+pub use reprice::{Repriced, reprice};
+pub use totals::Totals;
 
 #[derive(Serialize)]
 pub struct Costs {
@@ -41,15 +47,6 @@ pub struct Costs {
     pub timeline: Option<Timeline>,
 }
 
-/// The figures are for another model than the one that ran.
-#[derive(Serialize)]
-pub struct Repriced {
-    pub model: String,
-    /// The real bill.
-    pub billed_usd: Option<Usd>,
-    pub assumption: String,
-}
-
 /// The curves to work out, each of which takes further replays.
 pub enum Curves<'a> {
     None,
@@ -62,7 +59,8 @@ pub enum Curves<'a> {
 impl Costs {
     pub fn new(steps: &[Step], settings: &Settings, curves: Curves) -> Self {
         let bench = Bench::new(steps, settings);
-        let (replays, models) = rayon::join(|| Replays::run(&bench), || Groups::by_model(steps));
+        let (replays, models) =
+            rayon::join(|| Replays::run(&bench), || Split::by_model(steps).sum(steps));
         let total = models.groups.iter().map(|group| group.totals).sum();
         let conversation = match curves {
             Curves::None => None,

@@ -2,16 +2,29 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+
+use super::Totals;
 use crate::model::{Extras, Family, Lifetime, Makeup, Priced, Step, Tokens, Usd};
 use crate::words::{grouped, plural};
+
+/// The figures are for another model than the one that ran.
+#[derive(Serialize)]
+pub struct Repriced {
+    pub model: String,
+    /// The real bill.
+    pub billed_usd: Option<Usd>,
+    pub assumption: String,
+}
 
 /// Tokens for one text, relative to Claude 4.6 and recent GPTs.
 fn density(model: &Priced) -> f64 {
     model.spec.tokenizer.factor()
 }
 
-/// Moves every call to `model`, with the hits and misses that it had. Returns what that assumes.
-pub fn reprice(steps: &mut [Step], model: &Arc<Priced>) -> String {
+/// Moves every call to `model`, with the hits and misses that it had.
+pub fn reprice(steps: &mut [Step], model: &Arc<Priced>) -> Repriced {
+    let billed_usd = steps.iter().map(Totals::of).sum::<Totals>().usd;
     let rescaled = steps.iter().find(|step| density(&step.model) != density(model));
     let scaling = rescaled.map_or_else(String::new, |step| {
         let factor = density(model) / density(&step.model);
@@ -33,11 +46,12 @@ pub fn reprice(steps: &mut [Step], model: &Arc<Priced>) -> String {
             grouped(model.spec.cache.minimum.into())
         ),
     };
-    format!(
+    let assumption = format!(
         "On {}, at today's list price, the calls keep their replies{kept}. Fees for searches are \
          left out.{scaling}",
         model.spec.name
-    )
+    );
+    Repriced { model: model.spec.name.clone(), billed_usd, assumption }
 }
 
 fn move_to(step: &mut Step, model: &Arc<Priced>) {

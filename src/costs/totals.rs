@@ -1,11 +1,8 @@
-//! Sums of calls, whole and in groups.
+//! Sums of calls.
 
-use std::cmp::Reverse;
-use std::hash::Hash;
 use std::iter::Sum;
 use std::ops::AddAssign;
 
-use rustc_hash::FxHashMap;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
@@ -21,12 +18,14 @@ pub struct Totals {
     pub estimated_calls: u64,
     pub empty_calls: u64,
     /// Of the calls whose usage has cache counters.
-    counted: Tokens,
+    counted_reads: u64,
+    counted_prompts: u64,
 }
 
 impl Totals {
     pub fn of(step: &Step) -> Self {
         let (usd, tokens, empty) = (step.usd(), step.billed(), step.basis == Basis::Empty);
+        let counted = if step.basis == Basis::Recorded { tokens } else { Tokens::default() };
         Self {
             calls: 1,
             tokens,
@@ -34,13 +33,13 @@ impl Totals {
             unpriced_calls: (usd.is_none() && !empty).into(),
             estimated_calls: (step.basis == Basis::Estimated).into(),
             empty_calls: empty.into(),
-            counted: if step.basis == Basis::Recorded { tokens } else { Tokens::default() },
+            counted_reads: counted.read,
+            counted_prompts: counted.prompt(),
         }
     }
 
     pub fn hit_rate(&self) -> Option<f64> {
-        let prompt = self.counted.prompt();
-        (prompt > 0).then(|| self.counted.read as f64 / prompt as f64)
+        (self.counted_prompts > 0).then(|| self.counted_reads as f64 / self.counted_prompts as f64)
     }
 }
 
@@ -52,7 +51,8 @@ impl AddAssign for Totals {
         self.unpriced_calls += other.unpriced_calls;
         self.estimated_calls += other.estimated_calls;
         self.empty_calls += other.empty_calls;
-        self.counted += other.counted;
+        self.counted_reads += other.counted_reads;
+        self.counted_prompts += other.counted_prompts;
     }
 }
 
@@ -77,77 +77,5 @@ impl Serialize for Totals {
         map.serialize_entry("unpriced_calls", &self.unpriced_calls)?;
         map.serialize_entry("estimated_calls", &self.estimated_calls)?;
         map.end()
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Group {
-    pub name: String,
-    #[serde(flatten)]
-    pub totals: Totals,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Groups {
-    /// What the groups differ in: `day`, `thread`, `project`.
-    pub by: String,
-    /// Dearest first, but days in their order.
-    pub groups: Vec<Group>,
-}
-
-impl Groups {
-    /// `key` takes a call's place in `steps`. `name` also gets that of the group's first call.
-    pub fn new<K: Hash + Eq>(
-        by: &str,
-        steps: &[Step],
-        key: impl Fn(usize) -> K,
-        name: impl Fn(K, usize) -> String,
-    ) -> Self {
-        let mut sums: FxHashMap<K, (usize, Totals)> = FxHashMap::default();
-        for (call, step) in steps.iter().enumerate() {
-            sums.entry(key(call)).or_insert((call, Totals::default())).1 += Totals::of(step);
-        }
-        let mut sums: Vec<_> = sums.into_iter().collect();
-        sums.sort_unstable_by_key(|&(_, (first, it))| {
-            (Reverse((it.usd, it.tokens.prompt())), first)
-        });
-        let named = |(key, (first, totals))| Group { name: name(key, first), totals };
-        Self { by: by.to_owned(), groups: sums.into_iter().map(named).collect() }
-    }
-
-    pub fn by_model(steps: &[Step]) -> Self {
-        let name = |name: &str, _| if name.is_empty() { "(unnamed)" } else { name }.to_owned();
-        Self::new("model", steps, |call| steps[call].model.spec.name.as_str(), name)
-    }
-
-    pub fn by_day(steps: &[Step]) -> Self {
-        const MILLIS_A_DAY: i64 = 86_400_000;
-        let day = |call: usize| steps[call].time.map(|it| it.millis().div_euclid(MILLIS_A_DAY));
-        let name = |_, first: usize| {
-            steps[first].time.map_or("(undated)".to_owned(), |time| time.day().to_string())
-        };
-        let mut days = Self::new("day", steps, day, name);
-        days.groups.sort_by(|a, b| a.name.cmp(&b.name));
-        days
-    }
-}
-
-impl Group {
-    /// At most `limit` rows: the dearest or the latest days, and one for the rest.
-    pub fn shortened(groups: &[Self], by: &str, limit: usize) -> Vec<Self> {
-        if groups.len() <= limit {
-            return groups.to_vec();
-        }
-        let rest = |groups: &[Self], which: &str| Self {
-            name: format!("({} {which})", crate::words::grouped(groups.len() as u64)),
-            totals: groups.iter().map(|group| group.totals).sum(),
-        };
-        if by == "day" {
-            let (earlier, latest) = groups.split_at(groups.len() + 1 - limit);
-            [&[rest(earlier, "earlier")], latest].concat()
-        } else {
-            let (dearest, others) = groups.split_at(limit - 1);
-            [dearest, &[rest(others, "more")]].concat()
-        }
     }
 }

@@ -1,13 +1,11 @@
 //! Findings that a team already has: each a rule, a place and a severity, and no prompt text.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::config::read_text;
-use crate::model::{Finding, Severity, Summary};
+use crate::model::{Finding, Report, Severity, Summary};
 
 const VERSION: u64 = 1;
 
@@ -43,33 +41,30 @@ impl Entry {
     }
 }
 
+impl Default for Baseline {
+    fn default() -> Self {
+        Self { version: VERSION, check: BTreeSet::new(), lint: BTreeSet::new() }
+    }
+}
+
 impl Baseline {
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let text = read_text(path)?;
-        let damaged = || format!("{}: not a ctxlint baseline", path.display());
-        let Versioned { version } = serde_json::from_str(&text).with_context(damaged)?;
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let damaged = "not a ctxlint baseline";
+        let Versioned { version } = serde_json::from_str(text).context(damaged)?;
         ensure!(
             version == VERSION,
-            "{}: this baseline has version {version}, and this ctxlint reads version {VERSION}",
-            path.display()
+            "this baseline has version {version}, and this ctxlint reads version {VERSION}"
         );
-        serde_json::from_str(&text).with_context(damaged)
+        serde_json::from_str(text).context(damaged)
     }
 
-    /// Renews one command's part of the file. A file that holds anything else is left alone.
-    pub fn write(path: &Path, summary: &Summary, findings: &[Finding]) -> anyhow::Result<Self> {
-        let mut baseline = if path.metadata().is_ok_and(|file| file.len() > 0) {
-            Self::read(path).context("will not overwrite")?
-        } else {
-            Self { version: VERSION, check: BTreeSet::new(), lint: BTreeSet::new() }
-        };
-        let entries = findings.iter().map(Entry::of).collect();
-        match summary {
-            Summary::Logs(_) => baseline.check = entries,
-            Summary::Lint(_) => baseline.lint = entries,
+    /// Replaces the part of the command that made this report.
+    pub fn renew(&mut self, report: &Report) {
+        let entries = report.findings.iter().map(Entry::of).collect();
+        match report.summary {
+            Summary::Logs(_) => self.check = entries,
+            Summary::Lint(_) => self.lint = entries,
         }
-        super::save(path, (serde_json::to_string_pretty(&baseline)? + "\n").as_bytes())?;
-        Ok(baseline)
     }
 
     /// A finding that has grown more severe is new: a date has become a clock, say.

@@ -3,7 +3,6 @@
 mod baseline;
 mod limits;
 mod policy;
-mod save;
 
 use serde::Serialize;
 
@@ -12,7 +11,6 @@ use crate::words::plural;
 pub use baseline::Baseline;
 pub use limits::{Dollars, Gate, Share};
 pub use policy::{Exception, FailOn, Level, Policy};
-pub use save::save;
 
 /// A report as it is shown and judged.
 pub struct Verdict {

@@ -17,7 +17,7 @@ use crate::model::{Basis, Lifetime, Priced, Step};
 
 pub struct Bench<'a> {
     pub(super) settings: &'a Settings,
-    pub(super) main_model: Option<&'a Arc<Priced>>,
+    pub(super) main_model: Option<&'a Priced>,
     recorded: Vec<Batch<'a>>,
     /// With recorded compactions undone, if there were any.
     undone: Option<Vec<Batch<'a>>>,
@@ -130,13 +130,13 @@ impl<'a> Bench<'a> {
 }
 
 /// The model that took the most prompt tokens; a priced one if there is any.
-pub fn main_model(steps: &[Step]) -> Option<&Arc<Priced>> {
+pub fn main_model(steps: &[Step]) -> Option<&Priced> {
     most_used(&uses(steps))
 }
 
 /// How much one model, at one price, was used.
 struct Use<'a> {
-    model: &'a Arc<Priced>,
+    model: &'a Priced,
     first_call: usize,
     prompt_tokens: u64,
     largest_accepted: u32,
@@ -160,7 +160,7 @@ fn uses(steps: &[Step]) -> FxHashMap<usize, Use<'_>> {
     uses
 }
 
-fn most_used<'a>(uses: &FxHashMap<usize, Use<'a>>) -> Option<&'a Arc<Priced>> {
+fn most_used<'a>(uses: &FxHashMap<usize, Use<'a>>) -> Option<&'a Priced> {
     let rank = |it: &&Use| (it.model.tariff.is_some(), it.prompt_tokens, Reverse(it.first_call));
     uses.values().max_by_key(rank).map(|it| it.model)
 }

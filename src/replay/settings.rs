@@ -26,6 +26,29 @@ pub struct Settings {
     pub reported_misses: Vec<bool>,
 }
 
+/// The flags have these defaults too.
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            source: Source::Requests { native: true },
+            window: None,
+            compact_at: None,
+            summary_tokens: 4000,
+            keep_turns: 0,
+            system_breakpoint: true,
+            token_budget: None,
+            results: ResultSettings {
+                clear_at: None,
+                clear_at_least: 20_000,
+                keep: 3,
+                summary_tokens: 200,
+                summarizer: None,
+            },
+            reported_misses: Vec::new(),
+        }
+    }
+}
+
 impl Settings {
     /// The user of someone else's agent can compact sooner, but cannot move its breakpoints.
     pub(super) fn builds_requests(&self) -> bool {

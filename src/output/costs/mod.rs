@@ -11,7 +11,7 @@ mod wording;
 
 use std::io::{self, Write};
 
-use crate::costs::Costs;
+use crate::costs::{Costs, Curves};
 use crate::model::Report;
 use sheet::Sheet;
 
@@ -23,6 +23,17 @@ pub enum Format {
     Markdown,
     Csv,
     Html,
+}
+
+impl Format {
+    /// The curves that the format draws.
+    pub fn curves(self, breaks: &[bool]) -> Curves<'_> {
+        match self {
+            Self::Text => Curves::Conversation,
+            Self::Html => Curves::All(breaks),
+            Self::Json | Self::Markdown | Self::Csv => Curves::None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

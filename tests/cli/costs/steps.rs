@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ctxlint::catalog::Catalog;
 use ctxlint::model::{Basis, Billing, Lifetime, Makeup, Priced, Step, Tokens};
-use ctxlint::replay::{ResultSettings, Settings, Source};
+use ctxlint::replay::Settings;
 
 pub fn model(name: &str) -> Arc<Priced> {
     Catalog::new(Default::default()).model(name, Billing::default()).at(None)
@@ -33,21 +33,7 @@ pub fn step(model: &Arc<Priced>, parent: Option<u32>, read: u32, prompt: u32) ->
 }
 
 pub fn settings() -> Settings {
-    Settings {
-        source: Source::Requests { native: true },
-        window: None,
-        compact_at: None,
-        summary_tokens: 4000,
-        keep_turns: 0,
-        system_breakpoint: true,
-        token_budget: None,
-        reported_misses: Vec::new(),
-        results: ResultSettings {
-            clear_at: None,
-            clear_at_least: 20_000,
-            keep: 3,
-            summary_tokens: 200,
-            summarizer: Some(model("claude-haiku-4-5")),
-        },
-    }
+    let mut settings = Settings::default();
+    settings.results.summarizer = Some(model("claude-haiku-4-5"));
+    settings
 }

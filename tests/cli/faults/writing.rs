@@ -2,7 +2,7 @@
 
 use super::{Ending, Scene};
 
-const COMMANDS: [(&str, i32); 7] = [
+const COMMANDS: [(&str, i32); 10] = [
     ("check log", 1),
     ("check log --format sarif", 1),
     ("cost log --format html", 0),
@@ -10,6 +10,9 @@ const COMMANDS: [(&str, i32); 7] = [
     ("diff log:1 log:2", 1),
     ("explain", 0),
     ("completions bash", 0),
+    ("--help", 0),
+    ("check -h", 0),
+    ("--version", 0),
 ];
 
 #[test]
@@ -82,4 +85,64 @@ fn a_report_can_go_to_a_device() {
     let ending = Scene::new().run(r#""$ctxlint" check log --report sarif=/dev/stdout"#);
     ending.is_quiet(1);
     assert!(ending.stdout.contains("executionSuccessful"));
+}
+
+#[test]
+fn no_output_replaces_a_log() {
+    let scene = Scene::new();
+    scene.run("mkdir logs; cp log logs/x.json; ln -s logs/x.json link.json").is_quiet(0);
+    for command in [
+        "logs/x.json --report logs/x.json",
+        "logs/x.json --report link.json",
+        "logs --report ./logs/x.json",
+        "- --report logs/x.json <logs/x.json",
+        "--report logs/x.json log",
+        "logs --write-baseline logs/x.json",
+    ] {
+        scene.run(&format!("\"$ctxlint\" check {command}")).fails_with("will not overwrite");
+        assert_eq!(scene.read("logs/x.json"), scene.read("log"), "{command}");
+    }
+}
+
+#[test]
+fn no_report_replaces_another_file_of_the_run() {
+    let scene = Scene::new();
+    let files = [("known.json", r#"{"version": 1}"#), ("ctxlint.toml", ""), ("prompt.txt", "Hi")];
+    files.iter().for_each(|(name, text)| scene.write(name, text));
+    for (command, complaint) in [
+        ("check log --baseline known.json --report known.json", "it is an input"),
+        ("check log --report json=ctxlint.toml", "it is an input"),
+        ("lint prompt.txt --report prompt.txt", "it is an input"),
+        ("check log --write-baseline known.json --report ./known.json", "two outputs"),
+    ] {
+        scene.run(&format!("\"$ctxlint\" {command}")).fails_with(complaint);
+        assert!(files.iter().all(|&(name, text)| scene.read(name) == text), "{command}");
+    }
+}
+
+#[test]
+fn a_report_beside_the_logs_is_renewed() {
+    let scene = Scene::new();
+    for _ in 0..2 {
+        let reports = "--report a.json --report a.sarif --report a.xml --report a.txt";
+        scene.run(&format!("\"$ctxlint\" check . {reports}")).is_quiet(1);
+    }
+}
+
+#[test]
+fn an_interruption_leaves_only_whole_reports() {
+    let scene = Scene::new();
+    scene.run("mkfifo unread.json").is_quiet(0);
+    let reports: String = (0..300).map(|number| format!("--report {number}.json ")).collect();
+    // The last report waits for a reader, so the run cannot end before the signal comes.
+    let script = format!("exec \"$ctxlint\" check log {reports} --report unread.json");
+    let mut child = scene.command(&script).spawn().unwrap();
+    while !scene.path("0.json").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    scene.run(&format!("kill -INT {}", child.id())).is_quiet(0);
+    assert_eq!(Ending::of(child).status, None);
+    for name in scene.files().iter().filter(|&name| name != "log" && name != "unread.json") {
+        assert!(name.ends_with(".json") && scene.read(name) == scene.read("0.json"), "{name}");
+    }
 }

@@ -2,22 +2,50 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use ctxlint::input;
+use ctxlint::traffic::{ReadOptions, Traffic};
+
+use super::signals::uninterrupted;
+
+/// Fails if saving `outputs` would destroy one of the `inputs`, a log, or another of the outputs.
+pub fn check_harmless(outputs: &[&PathBuf], inputs: &[&PathBuf]) -> anyhow::Result<()> {
+    let is_device = |path: &Path| path.metadata().is_ok_and(|it| !it.is_file());
+    for (place, &path) in outputs.iter().enumerate().filter(|(_, path)| !is_device(path)) {
+        let (name, target) = (path.display(), target(path).ok());
+        let is_target = |other: &&PathBuf| self::target(other).ok() == target;
+        ensure!(!inputs.iter().any(is_target), "will not overwrite {name}: it is an input");
+        ensure!(!outputs[..place].iter().any(is_target), "{name} is named for two outputs");
+        // A log can also come through a folder or a pipe, beside the report of an earlier run.
+        ensure!(!holds_calls(path), "will not overwrite {name}: it holds model calls");
+    }
+    Ok(())
+}
+
+fn holds_calls(path: &Path) -> bool {
+    let sources = || input::walk(&[path.to_owned()]).0;
+    path.is_file() && !Traffic::read(sources(), &ReadOptions::default()).calls.is_empty()
+}
+
+/// The file behind a name, however it is spelled or linked.
+fn target(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path))
+}
 
 pub fn save(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let target = target(path)?;
     let old = target.symlink_metadata().ok();
     // A device, a pipe or a read-only file is not ours to replace.
     if old.as_ref().is_some_and(|old| !old.is_file() || old.permissions().readonly()) {
         return fs::write(path, bytes);
     }
-    match replace(&target, old, bytes) {
+    match uninterrupted(|| replace(&target, old, bytes)) {
         // The file may be writable in a folder that is not, or be mounted into a container.
         Err(error)
             if matches!(

@@ -1,0 +1,48 @@
+//! Keeps signals from ending the run at a bad moment.
+
+#[cfg(unix)]
+pub use unix::*;
+
+#[cfg(unix)]
+mod unix {
+    use std::sync::Once;
+    use std::sync::atomic::Ordering::SeqCst;
+    use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    use signal_hook::{flag, low_level};
+
+    /// Makes a write past `ulimit -f` an error like any other, not a kill.
+    pub fn survive_file_limit() {
+        static CAUGHT: AtomicBool = AtomicBool::new(false);
+        let _ = flag::register(SIGXFSZ, &CAUGHT);
+    }
+
+    /// Holds back Ctrl-C and its like until `work` is done.
+    pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+        static REGISTERED: Once = Once::new();
+        static AT_ONCE: AtomicBool = AtomicBool::new(true);
+        static HELD: AtomicUsize = AtomicUsize::new(0);
+        REGISTERED.call_once(|| {
+            for signal in [SIGHUP, SIGINT, SIGTERM] {
+                let _ = flag::register_conditional_default(signal, &AT_ONCE);
+                let _ = flag::register_usize(signal, &HELD, signal as usize);
+            }
+        });
+        AT_ONCE.store(false, SeqCst);
+        let outcome = work();
+        AT_ONCE.store(true, SeqCst);
+        if let signal @ 1.. = HELD.load(SeqCst) {
+            let _ = low_level::emulate_default_handler(signal as i32);
+        }
+        outcome
+    }
+}
+
+#[cfg(not(unix))]
+pub fn survive_file_limit() {}
+
+#[cfg(not(unix))]
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
