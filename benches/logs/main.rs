@@ -1,14 +1,19 @@
 //! Times the binary on generated logs, beside a Python loop that only parses them with orjson.
 //!
-//! `cargo bench --bench logs -- [SHAPE...] [--scale FACTOR] [--formats] [--keep DIR]`
+//! `cargo bench --bench logs -- [loads | inputs | LOG...] [--scale FACTOR] [--formats] [--keep DIR]`
 //!
-//! Needs GNU `time`, and `python3` with `orjson`.
+//! Needs GNU `time`, and `python3` with `orjson`. If `CCUSAGE` names that program's binary, it is
+//! timed on the transcripts of Claude Code.
 
 #![allow(clippy::print_stdout)]
 
+mod apis;
+mod call;
 mod containers;
+mod records;
 mod shapes;
 mod traffic;
+mod transcripts;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -18,13 +23,16 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use shapes::{SHAPES, Shape};
+use serde_json::Value;
+use shapes::{INPUTS, LOADS, Shape};
+use traffic::Traffic;
 
+const CTXLINT: &str = env!("CARGO_BIN_EXE_ctxlint");
 const ROUNDS: usize = 3;
 const PARSE_ONLY: &str = "
 import gzip, orjson, pathlib, sys
 top = pathlib.Path(sys.argv[1])
-for path in top.iterdir() if top.is_dir() else [top]:
+for path in top.rglob('*.json*') if top.is_dir() else [top]:
     for line in gzip.open(path) if path.suffix == '.gz' else open(path, 'rb', 1 << 20):
         orjson.loads(line)
 ";
@@ -36,7 +44,7 @@ const FORMATS: [(&str, &[&str]); 3] = [
 
 #[derive(Parser)]
 struct Args {
-    /// All, if none is named
+    /// Logs, or the groups `loads` and `inputs`. All, if none is named
     shapes: Vec<String>,
     /// Multiplies every log's size
     #[arg(long, default_value_t = 1.0)]
@@ -52,85 +60,113 @@ struct Args {
     bench: bool,
 }
 
+struct Timing {
+    seconds: f64,
+    cpu_seconds: f64,
+    mebibytes: u64,
+}
+
 fn main() -> Result<()> {
     let args = Args::parse();
-    println!(
-        "| Log | MB | orjson, s | Command | Seconds | Times as fast | MiB |\n|---|--:|--:|---|--:|--:|--:|"
-    );
-    for shape in SHAPES.iter().filter(|shape| {
-        args.shapes.is_empty() || args.shapes.iter().any(|name| name == shape.name())
-    }) {
-        let scratch = tempfile::tempdir()?;
-        let path = args.keep.as_deref().unwrap_or(scratch.path()).join(shape.file);
-        if !path.exists() {
-            (shape.write)(&path, args.scale)?;
+    let is_named = |name: &str| args.shapes.is_empty() || args.shapes.iter().any(|own| own == name);
+    println!("| Log | MB | orjson, s | Command | Seconds | Times as fast | CPU, s | MiB |");
+    println!("|---|--:|--:|---|--:|--:|--:|--:|");
+    for (group, shapes) in [("loads", LOADS), ("inputs", INPUTS)] {
+        for shape in shapes.iter().filter(|shape| is_named(group) || is_named(shape.name())) {
+            let (scratch, calls) = (tempfile::tempdir()?, shape.calls(args.scale));
+            let path = args.keep.as_deref().unwrap_or(scratch.path()).join(shape.file);
+            if !path.exists() {
+                (shape.write)(&path, Traffic::new(shape.plan).take(calls))?;
+            }
+            verify(shape, &path, calls)?;
+            race(shape, &path, args.formats)?;
         }
-        race(shape, &path, args.formats)?;
     }
+    Ok(())
+}
+
+/// A timing means nothing unless every call was read, and placed in its conversation.
+fn verify(shape: &Shape, path: &Path, calls: usize) -> Result<()> {
+    let output = Command::new(CTXLINT).args(["check", "--format", "json"]).arg(path).output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let report: Value = serde_json::from_slice(&output.stdout).with_context(|| said.to_string())?;
+    let (summary, threads) = (&report["summary"], shape.plan.conversations(calls));
+    ensure!(
+        summary["calls"] == calls && summary["threads"] == threads,
+        "{} holds {calls} calls in {threads} conversations, but was read as {summary}\n{said}",
+        shape.name()
+    );
     Ok(())
 }
 
 fn race(shape: &Shape, path: &Path, all_formats: bool) -> Result<()> {
-    let parses = path.extension() != Some(OsStr::new("zst"));
+    let parses = !matches!(path.extension().and_then(OsStr::to_str), Some("zst" | "yaml" | "csv"));
     let baseline = parses
-        .then(|| best(&["python3", "-c", PARSE_ONLY], path, false))
+        .then(|| best("python3", |run| Ok(run.args(["-c", PARSE_ONLY]).arg(path))))
         .transpose()?
-        .map(|(seconds, _)| seconds);
-    let files = fs::read_dir(path).map_or_else(
-        |_| vec![path.to_owned()],
-        |all| all.flatten().map(|file| file.path()).collect(),
-    );
-    let bytes: u64 = files.iter().flat_map(fs::metadata).map(|file| file.len()).sum();
+        .map(|timing| timing.seconds);
     let mut lead = format!(
         "{} | {} | {}",
         shape.name(),
-        bytes / 1_000_000,
+        size(path) / 1_000_000,
         baseline.map_or("-".into(), |s| format!("{s:.2}"))
     );
+    let mut row = |label: &str, Timing { seconds, cpu_seconds, mebibytes }| {
+        let ratio = baseline.map_or("-".into(), |baseline| format!("{:.1}", baseline / seconds));
+        println!("| {lead} | {label} | {seconds:.3} | {ratio} | {cpu_seconds:.2} | {mebibytes} |");
+        lead = " | | ".into();
+    };
     for (command, formats) in &FORMATS[..if all_formats { 3 } else { 2 }] {
         for format in &formats[..if all_formats { formats.len() } else { 1 }] {
-            let (seconds, mebibytes) = best(
-                &[env!("CARGO_BIN_EXE_ctxlint"), command, "--format", format],
-                path,
-                shape.name() == "stdin",
-            )?;
-            let ratio =
-                baseline.map_or("-".into(), |baseline| format!("{:.1}", baseline / seconds));
-            let label =
-                if all_formats { format!("{command} {format}") } else { command.to_string() };
-            println!("| {lead} | {label} | {seconds:.3} | {ratio} | {mebibytes} |");
-            lead = " | | ".into();
+            let timing = best(CTXLINT, |run| {
+                run.args([command, "--format", format]);
+                Ok(if shape.name() == "stdin" {
+                    run.arg("-").stdin(File::open(path)?)
+                } else {
+                    run.arg(path)
+                })
+            })?;
+            row(
+                &if all_formats { format!("{command} {format}") } else { command.to_string() },
+                timing,
+            );
         }
+    }
+    if let ("claude-code", Ok(peer)) = (shape.name(), std::env::var("CCUSAGE")) {
+        let home = tempfile::tempdir()?;
+        let timing = best(&peer, |run| {
+            run.args(["claude", "daily", "--offline", "--json"]);
+            Ok(run.env("HOME", home.path()).env("CLAUDE_CONFIG_DIR", path))
+        })?;
+        row("ccusage", timing);
     }
     Ok(())
 }
 
-/// The shortest wall time of a few runs, and that run's peak memory.
-fn best(command: &[&str], log: &Path, through_stdin: bool) -> Result<(f64, u64)> {
+fn size(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| size(&entry.path())).sum(),
+        Err(_) => fs::metadata(path).map_or(0, |file| file.len()),
+    }
+}
+
+/// The run with the shortest wall time of a few.
+fn best(program: &str, set_up: impl Fn(&mut Command) -> Result<&mut Command>) -> Result<Timing> {
     let run = || {
-        let (argument, stdin) = if through_stdin {
-            (Path::new("-"), File::open(log)?.into())
-        } else {
-            (log, Stdio::null())
-        };
+        let mut command = Command::new("time");
+        set_up(command.args(["-f", "%U %S %M", program]).stdout(Stdio::null()))?;
         let started = Instant::now();
-        let output = Command::new("time")
-            .args(["-f", "%M"])
-            .args(command)
-            .arg(argument)
-            .stdin(stdin)
-            .stdout(Stdio::null())
-            .output();
-        let (output, seconds) =
-            (output.context("cannot run GNU time")?, started.elapsed().as_secs_f64());
-        let said = String::from_utf8_lossy(&output.stderr);
-        ensure!(
-            matches!(output.status.code(), Some(0 | 1)) && !said.contains("Traceback"),
-            "{} failed: {said}",
-            command[0]
-        );
-        Ok((seconds, said.lines().last().unwrap_or_default().parse::<u64>()? / 1024))
+        let output = command.output().context("cannot run GNU time")?;
+        let (seconds, said) =
+            (started.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
+        let ended_well =
+            output.status.success() || (program == CTXLINT && output.status.code() == Some(1));
+        ensure!(ended_well, "{program} failed: {said}");
+        let figures: Vec<f64> =
+            said.lines().last().unwrap_or_default().split(' ').flat_map(str::parse).collect();
+        let [user, system, kibibytes] = figures[..] else { anyhow::bail!("GNU time said: {said}") };
+        Ok(Timing { seconds, cpu_seconds: user + system, mebibytes: kibibytes as u64 / 1024 })
     };
     let runs: Vec<_> = (0..ROUNDS).map(|_| run()).collect::<Result<_>>()?;
-    runs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).context("no run")
+    runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).context("no run")
 }

@@ -3,17 +3,33 @@
 use std::io;
 use std::path::Path;
 
-use crate::containers::{bodies_in_strings, file_per_call, har, lines};
-use crate::traffic::{Exchange, Plan, Traffic};
+use crate::containers::{self, Calls, lines, lines_of, table};
+use crate::traffic::Plan;
+use crate::{apis, records, transcripts};
+
+type Write = fn(&Path, Calls) -> io::Result<()>;
 
 pub struct Shape {
     pub file: &'static str,
-    pub write: fn(&Path, f64) -> io::Result<()>,
+    pub plan: Plan,
+    /// At a scale of 1.
+    calls: u32,
+    pub write: Write,
 }
 
 impl Shape {
     pub fn name(&self) -> &str {
         self.file.split('.').next().unwrap_or_default()
+    }
+
+    pub fn calls(&self, scale: f64) -> usize {
+        let factor = match self.name() {
+            "small" => 1.0,
+            // The log grows with the square of the calls.
+            "long" => scale.sqrt(),
+            _ => scale,
+        };
+        (f64::from(self.calls) * factor).ceil() as usize
     }
 }
 
@@ -31,64 +47,73 @@ const AGENTS: Plan = Plan {
 const TINY: Plan = Plan { turns: 1, tools: 0, system_bytes: 40, opening_bytes: 40, ..AGENTS };
 const SHORT: Plan = Plan { turns: 5, result_bytes: 200, ..TINY };
 
-fn calls(plan: Plan, count: u32, scale: f64) -> impl Iterator<Item = Exchange> {
-    Traffic::new(plan).take((f64::from(count) * scale) as usize)
+const fn shape(file: &'static str, plan: Plan, calls: u32, write: Write) -> Shape {
+    Shape { file, plan, calls, write }
 }
 
-pub const SHAPES: [Shape; 15] = [
-    Shape {
-        file: "small.jsonl",
-        write: |path, _| lines(path, calls(Plan { busted: true, at_once: 1, ..AGENTS }, 6, 1.0)),
-    },
-    Shape { file: "agents.jsonl", write: |path, x| lines(path, calls(AGENTS, 3000, x)) },
-    Shape {
-        file: "crowd.jsonl",
-        write: |path, x| lines(path, calls(Plan { at_once: 500, ..AGENTS }, 7000, x)),
-    },
-    Shape {
-        file: "busted.jsonl",
-        write: |path, x| lines(path, calls(Plan { busted: true, ..AGENTS }, 3000, x)),
-    },
-    Shape {
-        file: "one-shot.jsonl",
-        write: |path, x| {
-            lines(path, calls(Plan { turns: 1, opening_bytes: 30_000, ..AGENTS }, 7000, x))
-        },
-    },
-    Shape { file: "tiny.jsonl", write: |path, x| lines(path, calls(TINY, 1_000_000, x)) },
-    Shape {
-        file: "alike.jsonl",
-        write: |path, x| {
-            lines(path, calls(Plan { at_once: 5000, alike: true, ..SHORT }, 200_000, x))
-        },
-    },
-    // The log grows with the square of the calls.
-    Shape {
-        file: "long.jsonl",
-        write: |path, x| {
-            lines(
-                path,
-                calls(
-                    Plan { at_once: 1, turns: usize::MAX, result_bytes: 20, ..TINY },
-                    5000,
-                    x.sqrt(),
-                ),
-            )
-        },
-    },
-    Shape {
-        file: "images.jsonl",
-        write: |path, x| {
-            lines(path, calls(Plan { at_once: 1, image_bytes: 50_000_000, ..SHORT }, 10, x))
-        },
-    },
-    Shape { file: "files", write: |path, x| file_per_call(path, calls(SHORT, 50_000, x)) },
-    Shape { file: "gzip.jsonl.gz", write: |path, x| lines(path, calls(AGENTS, 3000, x)) },
-    Shape { file: "zstd.jsonl.zst", write: |path, x| lines(path, calls(AGENTS, 3000, x)) },
-    Shape { file: "stdin.jsonl", write: |path, x| lines(path, calls(AGENTS, 3000, x)) },
-    Shape {
-        file: "strings.jsonl",
-        write: |path, x| bodies_in_strings(path, calls(AGENTS, 3000, x)),
-    },
-    Shape { file: "har.har", write: |path, x| har(path, calls(AGENTS, 3000, x)) },
+/// Kinds of traffic, and sizes.
+pub const LOADS: &[Shape] = &[
+    shape("small.jsonl", Plan { busted: true, at_once: 1, ..AGENTS }, 6, lines),
+    shape("agents.jsonl", AGENTS, 3000, lines),
+    shape("crowd.jsonl", Plan { at_once: 500, ..AGENTS }, 7000, lines),
+    shape("busted.jsonl", Plan { busted: true, ..AGENTS }, 3000, lines),
+    shape("one-shot.jsonl", Plan { turns: 1, opening_bytes: 30_000, ..AGENTS }, 7000, lines),
+    shape("tiny.jsonl", TINY, 1_000_000, lines),
+    shape("alike.jsonl", Plan { at_once: 5000, alike: true, ..SHORT }, 200_000, lines),
+    shape(
+        "long.jsonl",
+        Plan { at_once: 1, turns: usize::MAX, result_bytes: 20, ..TINY },
+        5000,
+        lines,
+    ),
+    shape("images.jsonl", Plan { at_once: 1, image_bytes: 50_000_000, ..SHORT }, 10, lines),
+    shape("files", SHORT, 50_000, containers::file_per_call),
+    shape("gzip.jsonl.gz", AGENTS, 3000, lines),
+    shape("zstd.jsonl.zst", AGENTS, 3000, lines),
+    shape("stdin.jsonl", AGENTS, 3000, lines),
+    shape("strings.jsonl", AGENTS, 3000, containers::bodies_in_strings),
+    shape("har.har", AGENTS, 3000, containers::har),
+];
+
+const fn input(file: &'static str, write: Write) -> Shape {
+    shape(file, AGENTS, 720, write)
+}
+
+const fn transcript(folder: &'static str, calls: u32, write: Write) -> Shape {
+    shape(folder, Plan { at_once: 1, turns: 100, ..AGENTS }, calls, write)
+}
+
+/// The traffic of `agents` in every API and log format.
+pub const INPUTS: &[Shape] = &[
+    input("messages.jsonl", lines),
+    input("chat.jsonl", |to, calls| lines_of(to, calls, apis::chat)),
+    input("responses.jsonl", |to, calls| lines_of(to, calls, apis::responses)),
+    input("gemini.jsonl", |to, calls| lines_of(to, calls, apis::gemini)),
+    input("converse.jsonl", |to, calls| lines_of(to, calls, apis::converse)),
+    input("streamed.jsonl", |to, calls| lines_of(to, calls, apis::streamed)),
+    input("array.json", containers::array),
+    input("claude-trace.jsonl", |to, calls| lines_of(to, calls, records::claude_trace)),
+    input("claude-tap.jsonl", |to, calls| lines_of(to, calls, records::claude_tap)),
+    input("claude-tap-bundle.json", containers::bundle),
+    input("cassette.yaml", containers::cassette),
+    input("batch", containers::batch),
+    input("bedrock.jsonl", |to, calls| lines_of(to, calls, records::bedrock)),
+    input("bedrock-s3", containers::bedrock_folder),
+    input("helicone.jsonl", |to, calls| lines_of(to, calls, records::helicone)),
+    input("helicone-csv.csv", |to, calls| table(to, calls, records::helicone)),
+    input("litellm.jsonl", |to, calls| lines_of(to, calls, records::litellm)),
+    input("litellm-spend.jsonl", |to, calls| lines_of(to, calls, records::litellm_spend)),
+    input("openinference.jsonl", |to, calls| lines_of(to, calls, records::openinference)),
+    input("otel-genai.jsonl", |to, calls| lines_of(to, calls, records::otel_genai)),
+    input("langfuse.jsonl", |to, calls| lines_of(to, calls, records::langfuse)),
+    input("langfuse-strings.jsonl", |to, calls| lines_of(to, calls, records::langfuse_in_strings)),
+    input("langfuse-csv.csv", |to, calls| table(to, calls, records::langfuse)),
+    transcript("claude-code", 8000, |to, calls| {
+        transcripts::write(to, calls, transcripts::claude_code)
+    }),
+    transcript("codex", 9000, |to, calls| transcripts::write(to, calls, transcripts::codex)),
+    transcript("gemini-cli", 10_000, |to, calls| {
+        transcripts::write(to, calls, transcripts::gemini_cli)
+    }),
+    transcript("pi", 15_000, |to, calls| transcripts::write(to, calls, transcripts::pi)),
 ];

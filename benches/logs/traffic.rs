@@ -38,19 +38,34 @@ pub struct Plan {
     pub alike: bool,
 }
 
+impl Plan {
+    /// How many conversations the first `calls` calls belong to.
+    pub fn conversations(&self, calls: usize) -> usize {
+        (0..calls).filter(|call| (call / self.at_once).is_multiple_of(self.turns)).count()
+    }
+}
+
+/// A call to Anthropic's Messages API.
 pub struct Exchange {
+    pub number: usize,
+    /// The number of the conversation's first call.
+    pub session: usize,
     pub time: Timestamp,
     pub request: String,
     pub response: String,
+    /// What the tool that the response calls gave back.
+    pub result: String,
 }
 
 #[derive(Clone, Default)]
 struct Conversation {
+    session: usize,
     messages: String,
     turns: usize,
     cached: usize,
 }
 
+#[derive(Clone)]
 pub struct Traffic {
     plan: Plan,
     random: u64,
@@ -115,7 +130,7 @@ impl Iterator for Traffic {
                 .ok()?;
         let mut chat = std::mem::take(&mut self.live[slot]);
         if chat.turns == 0 {
-            chat.messages = self.opening();
+            (chat.session, chat.messages) = (self.calls, self.opening());
         }
         let clock = if plan.busted { format!("Now: {time}\n") } else { String::new() };
         let turn = self.number() % plan.tools.max(1);
@@ -139,15 +154,17 @@ impl Iterator for Traffic {
         let reply = json!([{"type": "tool_use", "id": format!("toolu_{id}"), "name": "tool_0", "input": {"query": self.text(40)}}]);
         let response = json!({"id": format!("msg_{id}"), "role": "assistant", "model": "claude-sonnet-4-6", "content": reply, "usage": usage});
 
+        let (number, session, mut result) = (self.calls, chat.session, String::new());
         if chat.turns + 1 < plan.turns {
             let bytes = self.number() % (2 * plan.result_bytes);
-            let result = json!([{"type": "tool_result", "tool_use_id": format!("toolu_{id}"), "content": self.text(bytes)}]);
+            result = self.text(bytes);
+            let result = json!([{"type": "tool_result", "tool_use_id": format!("toolu_{id}"), "content": result}]);
             chat.messages += &format!(
                 r#",{{"role":"assistant","content":{reply}}},{{"role":"user","content":{result}}}"#
             );
             self.live[slot] = Conversation { turns: chat.turns + 1, cached: size, ..chat };
         }
         self.calls += 1;
-        Some(Exchange { time, request, response: response.to_string() })
+        Some(Exchange { number, session, time, request, response: response.to_string(), result })
     }
 }
