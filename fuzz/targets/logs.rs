@@ -6,13 +6,13 @@ use std::io::sink;
 
 use clap::ValueEnum;
 use ctxlint::check;
-use ctxlint::costs::{Costs, Curves};
+use ctxlint::costs::{Curves, Misses, Recording};
 use ctxlint::lineage::Pairing;
 use ctxlint::output::{calls, costs};
 use ctxlint::replay::Settings;
 use ctxlint::rules::{Demands, Judge};
 use ctxlint::traffic::ReadOptions;
-use ctxlint_fuzz::{Log, mutate_log, write_findings};
+use ctxlint_fuzz::{CATALOG, Log, mutate_log, write_findings};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
@@ -31,9 +31,11 @@ fuzz_target!(|bytes: &[u8]| {
     for &format in calls::Format::value_variants() {
         calls::write(&mut sink(), &judge, format).expect("calls can be written");
     }
-    let breaks = vec![true; analysis.steps.len()];
-    let settings = Settings { reported_misses: breaks.clone(), ..Settings::default() };
-    let bill = Costs::new(&analysis.steps, &settings, Curves::All(&breaks));
+    let Misses { breaks, reported } = Misses::new(&judge);
+    let recording =
+        Recording::new(analysis, &CATALOG, None, Some("thread")).expect("every log has threads");
+    let settings = Settings { source: recording.source, reported, ..Settings::default() };
+    let bill = recording.costs(&settings, Curves::All(&breaks));
     for &format in costs::Format::value_variants() {
         let options = costs::Options { format, assumptions: true, findings: Some(&report) };
         costs::write(&mut sink(), &bill, options).expect("costs can be written");

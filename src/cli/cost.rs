@@ -4,7 +4,7 @@ use ctxlint::check;
 use ctxlint::costs::{Misses, Recording};
 use ctxlint::gate::Verdict;
 use ctxlint::output::costs::Format;
-use ctxlint::replay::Settings;
+use ctxlint::replay::{Reported, Settings};
 
 use super::Status;
 use super::logs::{LogArgs, Logs, report};
@@ -40,7 +40,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let Logs { analysis, catalog, .. } = logs;
     let recording = Recording::new(analysis, &catalog, model.as_ref(), args.by.as_deref())?;
     let settings = args.scenarios.settings(recording.source, &catalog, recording.main_model())?;
-    let settings = Settings { reported_misses: misses.reported, ..settings };
+    let usd = misses.reported.usd.filter(|_| model.is_none());
+    let settings = Settings { reported: Reported { usd, ..misses.reported }, ..settings };
     let costs = recording.costs(&settings, args.output.format.curves(&misses.breaks));
     args.output.print(&costs, findings.as_ref())?;
     Ok(report(&problems))

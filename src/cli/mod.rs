@@ -20,6 +20,7 @@ mod values;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use anstream::{AutoStream, ColorChoice, StripStream};
 use clap::{Parser, Subcommand};
 
 /// Finds where an LLM agent's prompt cache broke, why, and what it cost.
@@ -91,7 +92,14 @@ fn dispatch() -> anyhow::Result<Status> {
 /// Writes a result to stdout, in colour only where that is wanted.
 /// A closed pipe is no error, so that the exit status still tells what was found.
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
+    let stream: Box<dyn Write> = match AutoStream::choice(&io::stdout()) {
+        // Stripping cuts the text into pieces, and stdout would flush each that ends a line.
+        ColorChoice::Never => {
+            Box::new(StripStream::<Box<dyn Write>>::new(Box::new(BufWriter::new(io::stdout()))))
+        }
+        _ => Box::new(anstream::stdout().lock()),
+    };
+    let mut out = BufWriter::new(stream);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(error).context("cannot write the output"))

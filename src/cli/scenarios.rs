@@ -4,7 +4,7 @@ use ctxlint::catalog::Catalog;
 use ctxlint::costs::Costs;
 use ctxlint::model::{Priced, Report};
 use ctxlint::output::costs::{self, Format, Options};
-use ctxlint::replay::{ResultSettings, Settings, Source, Threshold};
+use ctxlint::replay::{Reported, ResultSettings, Settings, Source, Threshold};
 
 use super::setup::priced_model;
 use super::values::{some_tokens, threshold, tokens};
@@ -89,7 +89,7 @@ impl ScenarioArgs {
             keep_turns: self.keep_turns,
             system_breakpoint: !self.no_system_breakpoint,
             token_budget: self.token_budget,
-            reported_misses: Vec::new(),
+            reported: Reported::default(),
             results: ResultSettings {
                 clear_at: self.clear_at,
                 clear_at_least: self.clear_at_least,

@@ -45,6 +45,24 @@ pub struct Bucket {
     pub compactions: u64,
 }
 
+impl Curve {
+    pub fn peak(&self) -> u32 {
+        self.context.iter().copied().max().unwrap_or(0)
+    }
+
+    /// How much of a window the largest prompt takes.
+    pub fn share_of(&self, window: f64) -> f64 {
+        f64::from(self.peak()) / window
+    }
+}
+
+impl Bucket {
+    /// A sum of tokens, for each call.
+    pub fn mean(&self, tokens: u64) -> f64 {
+        tokens as f64 / self.totals.calls as f64
+    }
+}
+
 impl Conversation {
     /// The one that sent the most tokens, of those long enough to draw.
     pub(super) fn largest(steps: &[Step], bench: &Bench, replays: &Replays) -> Option<Self> {
@@ -59,7 +77,7 @@ impl Conversation {
         Some(Self {
             thread,
             calls: calls.len() as u64,
-            window: bench.window(&steps[*calls.last()? as usize]),
+            window: bench.models.window(&steps[*calls.last()? as usize]),
             curves: curves(bench, replays, Some(thread), calls.len(), place),
         })
     }

@@ -2,15 +2,15 @@
 
 use rayon::prelude::*;
 
-use crate::model::CallId;
-use crate::rules::{Cause, Judge};
+use crate::model::{CallId, Usd};
+use crate::replay::Reported;
+use crate::rules::Judge;
 
-/// Both lists go by call.
 pub struct Misses {
-    /// The call lost tokens to some cause.
+    /// By call, whether it lost tokens to some cause.
     pub breaks: Vec<bool>,
-    /// There is more to say of its miss than that caching is off.
-    pub reported: Vec<bool>,
+    /// Those of which there is more to say than that caching is off.
+    pub reported: Reported,
 }
 
 impl Misses {
@@ -18,13 +18,14 @@ impl Misses {
         let judged = |call| {
             let step = judge.case(call).step();
             let missed = u64::from(step.ideal_read) > step.tokens.read;
-            let causes = if missed { judge.causes(call) } else { Vec::new() };
-            let explains =
-                |it: &Cause| it.lost_tokens.is_some() && it.rule.id != "cache-not-enabled";
-            (causes.iter().any(|it| it.lost_tokens > Some(0)), causes.iter().any(explains))
+            let mut causes = if missed { judge.causes(call) } else { Vec::new() };
+            causes.retain(|cause| cause.lost_tokens.is_some());
+            let broke = causes.iter().any(|cause| cause.lost_tokens > Some(0));
+            let reported = causes.iter().any(|cause| cause.rule.id != "cache-not-enabled");
+            ((broke, reported), causes.iter().filter_map(|cause| cause.lost_usd).sum::<Usd>())
         };
-        let calls = 0..judge.analysis.steps.len() as CallId;
-        let (breaks, reported) = calls.into_par_iter().map(judged).collect();
-        Self { breaks, reported }
+        let calls = (0..judge.analysis.steps.len() as CallId).into_par_iter();
+        let ((breaks, calls), lost): (_, Vec<Usd>) = calls.map(judged).collect();
+        Self { breaks, reported: Reported { calls, usd: Some(lost.into_iter().sum()) } }
     }
 }

@@ -102,12 +102,7 @@ impl Loop {
         let fetches = iter::repeat_n((READ_CALL_TOKENS, READ_CALL_TOKENS + entry), reads as usize);
         let work = iter::repeat_n((self.output_tokens, self.step_tokens), self.steps as usize);
         let rules = model.spec.cache;
-        let cacheable = |prefix: u32| match rules.family {
-            _ if prefix < rules.minimum => 0,
-            Family::None => 0,
-            Family::Automatic { step } => prefix - prefix % step.max(1),
-            _ => prefix,
-        };
+        let cacheable = |prefix| if rules.family == Family::None { 0 } else { rules.floor(prefix) };
 
         let mut makeup = Makeup { system: head, user: self.step_tokens, ..Makeup::default() };
         let mut prompt = head + self.step_tokens;

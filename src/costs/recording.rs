@@ -6,7 +6,7 @@ use super::{Costs, Curves, Repriced, reprice};
 use crate::analysis::Analysis;
 use crate::catalog::{Catalog, Model, Price};
 use crate::model::{Api, Call, CallId, Priced, Provider, Route, Step};
-use crate::replay::{Settings, Source, main_model};
+use crate::replay::{Models, Settings, Source};
 
 pub struct Recording {
     pub source: Source,
@@ -36,7 +36,7 @@ impl Recording {
     }
 
     pub fn main_model(&self) -> Option<&Priced> {
-        main_model(&self.steps)
+        Models::new(&self.steps, None).main()
     }
 
     pub fn costs(self, settings: &Settings, curves: Curves) -> Costs {

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::findings::excerpt;
-use super::style::{BOLD, DIM, GREEN, RED, WIDTH};
+use super::excerpt::excerpt;
+use super::terminal::{BOLD, DIM, GREEN, PLAIN, RED, paragraph, safe};
 use crate::comparison::Comparison;
 use crate::model::Snippet;
-use crate::words::{grouped, inert, tokens};
+use crate::words::{grouped, tokens};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -25,12 +25,7 @@ pub fn write(out: &mut dyn Write, compared: &Comparison, format: Format) -> io::
 }
 
 fn text(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
-    writeln!(
-        out,
-        "A  {}\nB  {}\n",
-        inert(&compared.a.to_string()),
-        inert(&compared.b.to_string())
-    )?;
+    writeln!(out, "A  {}\nB  {}\n", safe(&compared.a.to_string()), safe(&compared.b.to_string()))?;
     writeln!(out, "{DIM}{:10}{:>8}{:>8}{:>18}{DIM:#}", "blocks", "A", "B", "equal from start")?;
     for section in &compared.sections {
         let [a, b, shared] =
@@ -40,9 +35,9 @@ fn text(out: &mut dyn Write, compared: &Comparison) -> io::Result<()> {
     for change in &compared.changes {
         let seen = &change.occurrences[0];
         let byte = seen.offset.map(|offset| format!(" byte {offset}")).unwrap_or_default();
-        let title = format!("{BOLD}{}{BOLD:#}: {}", change.rule.id, inert(&change.message));
-        writeln!(out, "\n{}", textwrap::fill(&title, WIDTH))?;
-        writeln!(out, "  --> {}{byte}", inert(seen.path.as_deref().unwrap_or_default()))?;
+        writeln!(out)?;
+        paragraph(out, (&format!("{}: ", change.rule.id), BOLD), (&change.message, PLAIN), 6)?;
+        writeln!(out, "  --> {}{byte}", safe(seen.path.as_deref().unwrap_or_default()))?;
         write!(out, "{}", excerpt(seen.before.as_ref(), seen.after.as_ref()))?;
     }
     let (colour, verdict) =

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::style::{self, BOLD, WIDTH};
+use super::terminal::{self, BOLD, WIDTH};
 use crate::model::Rule;
 
 const NAME_COLUMNS: usize = 26;
@@ -13,7 +13,7 @@ pub fn list<'a>(out: &mut dyn Write, rules: impl Iterator<Item = &'a Rule>) -> i
     for rule in rules {
         let summary =
             textwrap::wrap(rule.summary, WIDTH - indent).join(&format!("\n{:indent$}", ""));
-        let colour = style::of(rule.severity);
+        let colour = terminal::colour(rule.severity);
         writeln!(
             out,
             "{BOLD}{:NAME_COLUMNS$}{BOLD:#}{colour}{:SEVERITY_COLUMNS$}{colour:#}{summary}",
@@ -24,7 +24,7 @@ pub fn list<'a>(out: &mut dyn Write, rules: impl Iterator<Item = &'a Rule>) -> i
 }
 
 pub fn explain(out: &mut dyn Write, rule: &Rule) -> io::Result<()> {
-    let colour = style::of(rule.severity);
+    let colour = terminal::colour(rule.severity);
     writeln!(out, "{BOLD}{}{BOLD:#} ({colour}{}{colour:#})", rule.id, rule.severity)?;
     writeln!(
         out,

@@ -1,27 +1,27 @@
 //! The steps made ready for replay, with the facts that decide which scenarios apply.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::caching::{Caching, Expiry};
 use super::engine::{Player, Policy, Untouched};
+use super::models::Models;
 use super::outcome::{Outcome, Point};
-use super::scenarios::no_compaction::undo;
 use super::settings::{Settings, Threshold};
-use super::turn::{NO_WINDOW, Turn, narrow};
+use super::turn::{Turn, narrow};
+use super::undo::undo;
 use super::workload::{Batch, batches};
-use crate::model::{Basis, Lifetime, Priced, Step};
+use crate::model::{Basis, Lifetime, Step};
 
 pub struct Bench<'a> {
+    pub models: Models<'a>,
     pub(super) settings: &'a Settings,
-    pub(super) main_model: Option<&'a Priced>,
+    /// What a compaction typically leaves of a prompt. A lower trigger would fire on every call.
+    pub(super) after_summary: u32,
     recorded: Vec<Batch<'a>>,
     /// With recorded compactions undone, if there were any.
     undone: Option<Vec<Batch<'a>>>,
-    windows: FxHashMap<usize, u32>,
 }
 
 /// One way of running the work.
@@ -48,26 +48,18 @@ impl Trial {
 
 impl<'a> Bench<'a> {
     pub fn new(steps: &'a [Step], settings: &'a Settings) -> Self {
-        let uses = uses(steps);
-        let windows = windows(&uses, settings.window);
-        let recorded = batches(steps, settings, |step| windows[&address(step)]);
+        let models = Models::new(steps, settings.window);
+        let recorded = batches(steps, settings, &models);
         let compacted = steps.iter().any(|step| step.compacted && step.basis != Basis::Empty);
-        let undone = compacted.then(|| recorded.par_iter().map(undo).collect());
-        Self { settings, main_model: most_used(&uses), recorded, undone, windows }
-    }
-
-    /// The context window that a step is held to, if it is known.
-    pub fn window(&self, step: &Step) -> Option<u32> {
-        self.windows.get(&address(step)).copied().filter(|&window| window != NO_WINDOW)
+        let undone = compacted.then(|| recorded.par_iter().map(undo).collect::<Vec<_>>());
+        let after_summary = after_summary(undone.as_ref().unwrap_or(&recorded), settings);
+        Self { models, settings, after_summary, recorded, undone }
     }
 
     /// A threshold in tokens, if that is the same for every model.
-    pub(super) fn in_tokens(&self, threshold: Threshold) -> Option<u32> {
-        if let Threshold::Tokens(tokens) = threshold {
-            return Some(tokens);
-        }
-        let window = self.windows.values().copied().max().filter(|&size| size != NO_WINDOW)?;
-        self.windows.values().all(|&size| size == window).then(|| narrow(threshold.tokens(window)))
+    pub(super) fn resolve(&self, threshold: Threshold) -> Threshold {
+        let in_tokens = |window| Threshold::Tokens(narrow(threshold.tokens(window)));
+        self.models.shared_window().map_or(threshold, in_tokens)
     }
 
     pub(super) fn did_compact(&self) -> bool {
@@ -129,53 +121,15 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// The model that took the most prompt tokens; a priced one if there is any.
-pub fn main_model(steps: &[Step]) -> Option<&Priced> {
-    most_used(&uses(steps))
-}
-
-/// How much one model, at one price, was used.
-struct Use<'a> {
-    model: &'a Priced,
-    first_call: usize,
-    prompt_tokens: u64,
-    largest_accepted: u32,
-}
-
-/// Steps share their models, so an address tells them apart more cheaply than a name.
-fn address(step: &Step) -> usize {
-    Arc::as_ptr(&step.model).addr()
-}
-
-fn uses(steps: &[Step]) -> FxHashMap<usize, Use<'_>> {
-    let mut uses = FxHashMap::default();
-    for (first_call, step) in steps.iter().enumerate() {
-        let unused = Use { model: &step.model, first_call, prompt_tokens: 0, largest_accepted: 0 };
-        let entry = uses.entry(address(step)).or_insert(unused);
-        entry.prompt_tokens += step.tokens.prompt();
-        if matches!(step.basis, Basis::Recorded | Basis::RecordedWithoutCache) {
-            entry.largest_accepted = entry.largest_accepted.max(narrow(step.tokens.prompt()));
-        }
-    }
-    uses
-}
-
-fn most_used<'a>(uses: &FxHashMap<usize, Use<'a>>) -> Option<&'a Priced> {
-    let rank = |it: &&Use| (it.model.tariff.is_some(), it.prompt_tokens, Reverse(it.first_call));
-    uses.values().max_by_key(rank).map(|it| it.model)
-}
-
-/// Each model's smallest window that holds every prompt that it accepted.
-fn windows(uses: &FxHashMap<usize, Use>, chosen: Option<u32>) -> FxHashMap<usize, u32> {
-    let mut largest: FxHashMap<&str, u32> = FxHashMap::default();
-    for it in uses.values() {
-        let size = largest.entry(&it.model.spec.name).or_default();
-        *size = it.largest_accepted.max(*size);
-    }
-    let window = |it: &Use| {
-        let spec = &it.model.spec;
-        let fitting = spec.windows.iter().copied().find(|&size| size >= largest[&*spec.name]);
-        chosen.or(fitting).unwrap_or(NO_WINDOW)
+/// The median of the head, a summary and the new step, over the prompts that are longer than that.
+fn after_summary(batches: &[Batch], settings: &Settings) -> u32 {
+    let left = |batch: &Batch, turn: &Turn| {
+        let before = batch.turns[turn.parent? as usize].sizes.prompt.min(turn.sizes.prompt);
+        let shed = before.checked_sub(turn.head.saturating_add(settings.summary_tokens))?;
+        Some(turn.sizes.prompt - shed)
     };
-    uses.iter().map(|(&address, it)| (address, window(it))).collect()
+    let all = batches.iter().flat_map(|it| it.turns.iter().filter_map(move |turn| left(it, turn)));
+    let mut sizes = Vec::from_iter(all);
+    let middle = sizes.len() / 2;
+    if sizes.is_empty() { 0 } else { *sizes.select_nth_unstable(middle).1 }
 }

@@ -106,11 +106,8 @@ impl Expiry {
         if turn.pause < PING_SECONDS as f32 {
             return (sizes.ideal_read, 0);
         }
-        let (rules, lifetime) = (&turn.model.spec.cache, self.lifetime(turn));
-        let seconds = match lifetime {
-            Lifetime::Short => rules.short_lifetime,
-            Lifetime::Long => rules.long_lifetime,
-        };
+        let lifetime = self.lifetime(turn);
+        let seconds = turn.model.spec.cache.seconds(lifetime);
         let pings = if self == Self::KeptAlive { pings(turn, sizes) } else { 0 };
         let lasts = pings * PING_SECONDS + seconds.unwrap_or(UNSTATED_LIFETIME);
         let read = if turn.pause <= lasts as f32 {

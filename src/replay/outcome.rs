@@ -2,6 +2,9 @@
 
 use crate::model::{CallId, Usd};
 
+/// A saving under this share of the bill is not worth a change.
+pub const NEGLIGIBLE: f64 = 0.02;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Outcome {
     /// Over the calls that have a price.
@@ -45,6 +48,11 @@ impl Outcome {
     /// Lower is better: what fits the window, and then what is cheap.
     pub fn rank(&self) -> (bool, Usd) {
         (self.overflows_at.is_some(), self.usd)
+    }
+
+    /// Whether it is cheaper by enough to matter.
+    pub fn beats(&self, other: &Self) -> bool {
+        self.usd.dollars() < other.usd.dollars() * (1.0 - NEGLIGIBLE)
     }
 
     /// The calls after which the average compaction has paid for itself.

@@ -18,6 +18,11 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
+    /// Whether the prompt has a history, and is larger than `trigger`.
+    pub fn passes(&self, trigger: u64) -> bool {
+        self.turn.parent.is_some() && u64::from(self.prompt) > trigger
+    }
+
     /// Tokens that this call adds to the previous prompt.
     pub fn new_step(&self) -> u32 {
         self.prompt.saturating_sub(self.previous)

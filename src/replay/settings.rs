@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{Basis, CallId, Family, Priced, Step};
+use super::Reported;
+use crate::model::Priced;
 use crate::words;
 
 /// The lowest trigger that Anthropic's compaction accepts, and that `best` will recommend.
@@ -22,8 +23,7 @@ pub struct Settings {
     pub system_breakpoint: bool,
     pub token_budget: Option<u32>,
     pub results: ResultSettings,
-    /// By call, whether it has a miss that `check` reports. Empty in a plan.
-    pub reported_misses: Vec<bool>,
+    pub reported: Reported,
 }
 
 /// The flags have these defaults too.
@@ -44,7 +44,7 @@ impl Default for Settings {
                 summary_tokens: 200,
                 summarizer: None,
             },
-            reported_misses: Vec::new(),
+            reported: Reported::default(),
         }
     }
 }
@@ -53,39 +53,6 @@ impl Settings {
     /// The user of someone else's agent can compact sooner, but cannot move its breakpoints.
     pub(super) fn builds_requests(&self) -> bool {
         !matches!(self.source, Source::Transcript { .. })
-    }
-
-    pub(super) fn is_reported(&self, call: CallId) -> bool {
-        self.reported_misses.get(call as usize) == Some(&true)
-    }
-
-    /// Whether there is something to advise about a miss on this call.
-    pub(super) fn is_avoidable(&self, call: CallId, step: &Step) -> bool {
-        match Miss::of(step) {
-            Miss::Plain => self.is_reported(call),
-            Miss::AtCut | Miss::Unseen => self.builds_requests(),
-        }
-    }
-}
-
-/// Why a call may have read less than it could.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Miss {
-    Plain,
-    /// It writes a summary, or is the first to send one.
-    AtCut,
-    /// It is priced as uncached only for want of evidence.
-    Unseen,
-}
-
-impl Miss {
-    pub fn of(step: &Step) -> Self {
-        match step.basis {
-            Basis::RecordedWithoutCache => Self::Unseen,
-            Basis::Estimated if step.model.spec.cache.family == Family::Unknown => Self::Unseen,
-            _ if step.compacted || step.writes_summary => Self::AtCut,
-            _ => Self::Plain,
-        }
     }
 }
 
@@ -141,6 +108,11 @@ impl Threshold {
             Self::Tokens(tokens) => tokens.into(),
             Self::Share(share) => (share * f64::from(window) + 0.5) as u64,
         }
+    }
+
+    /// In tokens, unless it depends on the window.
+    pub fn fixed(self) -> Option<u32> {
+        if let Self::Tokens(tokens) = self { Some(tokens) } else { None }
     }
 
     /// `140k` or `70%`.

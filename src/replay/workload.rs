@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Settings;
 use super::caching::Caching;
+use super::miss::Miss;
+use super::models::Models;
 use super::outcome::Outcome;
 use super::turn::{NO_WINDOW, Sizes, Turn, narrow};
 use super::writes::{reaches, shows_breakpoints};
@@ -38,12 +40,8 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Packs every step that has a size. `window` gives a step's context window.
-pub fn batches<'a>(
-    steps: &'a [Step],
-    settings: &Settings,
-    window: impl Fn(&Step) -> u32,
-) -> Vec<Batch<'a>> {
+/// Packs every step that has a size.
+pub fn batches<'a>(steps: &'a [Step], settings: &Settings, models: &Models) -> Vec<Batch<'a>> {
     let (batch_of_thread, lengths) = assign_threads(steps);
     let mut batches: Vec<Vec<Turn>> = lengths.into_iter().map(Vec::with_capacity).collect();
     // For an empty step, the place of its nearest ancestor that has one.
@@ -75,7 +73,7 @@ pub fn batches<'a>(
             head: step.head.min(narrow(step.tokens.prompt())),
             output: narrow(step.tokens.output),
             new_results,
-            window: window(step),
+            window: models.window(step).unwrap_or(NO_WINDOW),
             pause,
             lifetime: step.lifetime,
             goes_on: false,
@@ -83,7 +81,7 @@ pub fn batches<'a>(
             has_extras: step.extras.is_some(),
             compacted: step.compacted,
         };
-        if settings.is_avoidable(call, step) {
+        if Miss::is_avoidable(call, step, settings) {
             let left = before.filter(|_| shows_breakpoints(&turn)).map(|it| it.really_cached);
             let read = step.ideal_read.min(left.unwrap_or(u32::MAX));
             turn.sizes.fixed_read = read.max(turn.sizes.really_read);

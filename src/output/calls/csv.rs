@@ -2,46 +2,68 @@
 
 use std::io::{self, Write};
 
+use serde::Serialize;
+
 use crate::calls::Row;
-use crate::model::{CallId, Usd};
-use crate::output::cell;
+use crate::model::{CallId, Time, Usd};
+use crate::output::csv::{cell, rows};
 use crate::rules::Judge;
 
-const HEADER: &str = "file,line,id,time,model,thread,parent_file,parent_line,uncached_tokens,read_tokens,write_tokens,\
-    output_tokens,estimated_prompt_tokens,predicted_read_tokens,usd,event,causes,lost_tokens,lost_usd";
+#[derive(Serialize)]
+struct Line {
+    file: String,
+    line: u32,
+    id: Option<String>,
+    time: Option<Time>,
+    model: Option<String>,
+    thread: u32,
+    parent_file: Option<String>,
+    parent_line: Option<u32>,
+    uncached_tokens: Option<u64>,
+    read_tokens: Option<u64>,
+    write_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    estimated_prompt_tokens: Option<u64>,
+    predicted_read_tokens: Option<u32>,
+    usd: Option<String>,
+    event: Option<&'static str>,
+    causes: String,
+    lost_tokens: Option<u64>,
+    lost_usd: Option<String>,
+}
 
-pub fn write(out: &mut dyn Write, judge: &Judge, calls: &[CallId]) -> io::Result<()> {
-    writeln!(out, "{HEADER}")?;
-    super::each(out, calls, |at, line| {
-        let row = Row::new(judge, calls[at]);
-        let rules: Vec<_> = row.causes.iter().map(|cause| cause.rule).collect();
-        let lost_tokens = row.causes.iter().filter_map(|cause| cause.lost_tokens).max();
-        let lost_usd = row.causes.iter().filter_map(|cause| cause.lost_usd).max();
-        let call =
-            (cell(row.file), row.line, row.id.map(cell), row.time, row.model.map(cell), row.thread);
-        let parent = (
-            row.parent.as_ref().map(|parent| cell(&parent.file)),
-            row.parent.as_ref().map(|parent| parent.line),
-        );
-        let tokens = [
-            row.uncached_tokens,
-            row.read_tokens,
-            row.write_tokens,
-            row.output_tokens,
-            row.estimated_prompt_tokens,
-        ];
-        let plain = |usd: Option<Usd>| usd.map(|usd| usd.dollars().to_string());
-        let outcome = (
-            row.predicted_read_tokens,
-            plain(row.usd),
-            row.event,
-            rules.join(" "),
-            lost_tokens,
-            plain(lost_usd),
-        );
-        let mut writer =
-            csv::WriterBuilder::new().buffer_capacity(512).has_headers(false).from_writer(line);
-        writer.serialize((call, parent, tokens, outcome))?;
-        writer.flush()
+pub fn write(out: &mut dyn Write, judge: &Judge) -> io::Result<()> {
+    super::in_parts(out, judge, |out, calls| {
+        rows(out, calls.start == 0, calls.map(|call| Line::new(Row::new(judge, call as CallId))))
     })
+}
+
+impl Line {
+    fn new(row: Row) -> Self {
+        // With no exponent.
+        let plain = |usd: Usd| usd.dollars().to_string();
+        // One cause at most bears the call's loss.
+        let dearest = row.causes.iter().max_by_key(|cause| cause.lost_tokens);
+        Self {
+            file: cell(row.file),
+            line: row.line,
+            id: row.id.map(cell),
+            time: row.time,
+            model: row.model.map(cell),
+            thread: row.thread,
+            parent_file: row.parent.as_ref().map(|parent| cell(&parent.file)),
+            parent_line: row.parent.map(|parent| parent.line),
+            uncached_tokens: row.uncached_tokens,
+            read_tokens: row.read_tokens,
+            write_tokens: row.write_tokens,
+            output_tokens: row.output_tokens,
+            estimated_prompt_tokens: row.estimated_prompt_tokens,
+            predicted_read_tokens: row.predicted_read_tokens,
+            usd: row.usd.map(plain),
+            event: row.event,
+            causes: Vec::from_iter(row.causes.iter().map(|cause| cause.rule)).join(" "),
+            lost_tokens: dearest.and_then(|cause| cause.lost_tokens),
+            lost_usd: dearest.and_then(|cause| cause.lost_usd).map(plain),
+        }
+    }
 }

@@ -4,43 +4,50 @@ use std::io::{self, Write};
 
 use crate::calls::Row;
 use crate::model::{Call, CallId, Time};
-use crate::output::style::{self, BOLD, DIM, GREEN, RED, YELLOW};
+use crate::output::terminal::{self, BOLD, DIM, GREEN, RED, YELLOW, safe};
 use crate::rules::Judge;
-use crate::words::{inert, percent, tokens};
+use crate::words::{percent, tokens};
 
 const BAR: u64 = 12;
 const MODEL: usize = 17;
 /// Where the last column starts.
 const INDENT: usize = 75;
 
-pub fn write(out: &mut dyn Write, judge: &Judge, mut calls: Vec<CallId>) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, judge: &Judge) -> io::Result<()> {
     let traffic = &judge.analysis.traffic;
+    let mut calls = Vec::from_iter(0..traffic.calls.len() as CallId);
     calls.sort_by_key(|&call| traffic.call(call).file);
-    let heading = |call: &Call| (call.file, call.time.map(Time::day));
-    super::each(out, &calls, |at, out| {
+    let write_row = |out: &mut dyn Write, at: usize| {
         let (row, call) = (Row::new(judge, calls[at]), traffic.call(calls[at]));
-        let before = at.checked_sub(1).map(|before| heading(traffic.call(calls[before])));
-        if before.is_none_or(|(file, day)| {
-            file != call.file || (day != heading(call).1 && call.time.is_some())
-        }) {
-            let day = call.time.map(|time| format!(", {} UTC", time.day())).unwrap_or_default();
-            writeln!(
-                out,
-                "{}{BOLD}{}{BOLD:#}{day}",
-                if at > 0 { "\n" } else { "" },
-                inert(row.file)
-            )?;
-            let titles = format!(
-                "{:>6} {:8} {:>4} {:MODEL$} {:>6} {:12} {:>5} {:>8}",
-                "line", "time", "conv", "model", "prompt", "cache", "hit", "cost"
-            );
-            writeln!(out, "{DIM}{titles}{DIM:#}")?;
+        match at.checked_sub(1).map(|before| traffic.call(calls[before])) {
+            None => heading(out, &row)?,
+            Some(before) if starts_anew(before, call) => {
+                writeln!(out)?;
+                heading(out, &row)?;
+            }
+            Some(_) => {}
         }
         line(out, &row)
-    })?;
+    };
+    super::in_parts(out, judge, |out, mut rows| rows.try_for_each(|at| write_row(out, at)))?;
     writeln!(
         out,
         "\n{GREEN}█{GREEN:#} read  {YELLOW}▒{YELLOW:#} written  {RED}░{RED:#} uncached  ~ estimated from the text  - unknown"
+    )
+}
+
+fn starts_anew(before: &Call, call: &Call) -> bool {
+    before.file != call.file
+        || call.time.is_some_and(|time| before.time.map(Time::day) != Some(time.day()))
+}
+
+fn heading(out: &mut dyn Write, row: &Row) -> io::Result<()> {
+    let day = row.time.map(|time| format!(", {} UTC", time.day())).unwrap_or_default();
+    writeln!(out, "{BOLD}{}{BOLD:#}{day}", safe(row.file))?;
+    writeln!(
+        out,
+        "{DIM}{:>6} {:8} {:>4} {:MODEL$} {:>6} {:12} {:>5} {:>8}{DIM:#}",
+        "line", "time", "conv", "model", "prompt", "cache", "hit", "cost"
     )
 }
 
@@ -63,7 +70,7 @@ fn line(out: &mut dyn Write, row: &Row) -> io::Result<()> {
         model(row),
         bar(row, prompt)
     )?;
-    let causes = row.causes.iter().map(|cause| (style::of(cause.severity), cause.rule));
+    let causes = row.causes.iter().map(|cause| (terminal::colour(cause.severity), cause.rule));
     for (index, (colour, word)) in
         row.event.map(|event| (DIM, event)).into_iter().chain(causes).enumerate()
     {
@@ -78,7 +85,7 @@ fn model(row: &Row) -> String {
     let name = row.model.unwrap_or("-");
     let name = name.rsplit('/').next().unwrap_or(name);
     let name = name.split_once("claude-").map_or(name, |(_, rest)| rest);
-    inert(name.split("-202").next().unwrap_or(name)).chars().take(MODEL).collect()
+    safe(name.split("-202").next().unwrap_or(name)).chars().take(MODEL).collect()
 }
 
 fn bar(row: &Row, prompt: Option<u64>) -> String {

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::costs::{Conversation, Curve};
 use crate::model::Usd;
-use crate::output::style::{BOLD, DIM, GREEN, RED};
+use crate::output::terminal::{BOLD, DIM, GREEN, RED};
 use crate::words::grouped;
 
 const COLUMNS: usize = 56;

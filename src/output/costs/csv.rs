@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::costs::{Costs, Totals};
 use crate::model::Usd;
-use crate::output::cell;
+use crate::output::csv::{cell, rows};
 
 #[derive(Default, serde::Serialize)]
 struct Row {
@@ -61,10 +61,5 @@ pub fn write(out: &mut dyn Write, costs: &Costs) -> io::Result<()> {
         overflows_at_call: scenario.overflows_at_call,
         ..Row::default()
     });
-    // Written in one piece, so that a closed pipe is still known for what it is.
-    let mut table = ::csv::Writer::from_writer(Vec::new());
-    for row in total.into_iter().chain(models).chain(groups).chain(scenarios) {
-        table.serialize(row)?;
-    }
-    out.write_all(&table.into_inner().map_err(::csv::IntoInnerError::into_error)?)
+    rows(out, true, total.into_iter().chain(models).chain(groups).chain(scenarios))
 }

@@ -2,12 +2,10 @@
 
 use std::io::{self, Write};
 
-use anstyle::Style;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
 use unicode_width::UnicodeWidthStr;
 
-use crate::output::findings::safe;
-use crate::output::style::{DIM, WIDTH};
+use crate::output::terminal::{DIM, PLAIN, WIDTH, safe};
 
 const GAP: usize = 2;
 const LEAST_ROOM: usize = 20;
@@ -89,7 +87,7 @@ impl Sheet {
             }
         }
         for (number, line) in table.lines().enumerate() {
-            let style = if number == 0 { DIM } else { Style::new() };
+            let style = if number == 0 { DIM } else { PLAIN };
             // A build runner takes a line that opens with two colons for a command.
             let guard = if line.trim_start().starts_with("::") { "\\" } else { "" };
             writeln!(out, "{style}{guard}{}{style:#}", line.trim_end())?;

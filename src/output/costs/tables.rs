@@ -56,7 +56,7 @@ pub fn two_by_two(costs: &Costs) -> Option<Sheet> {
     let left = if plain.compactions > 0 { "compacted as logged" } else { "no compaction" };
     let right = match compacted.trigger {
         Some(at) if compacted.compactions > 0 => format!("compaction at {}", at.brief()),
-        _ => "compaction".to_owned(),
+        _ => "compaction never fires".to_owned(),
     };
     let mut rows = vec![
         vec!["no cache".to_owned(), cell("no-cache"), cell("compaction-no-cache")],

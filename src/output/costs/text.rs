@@ -6,10 +6,7 @@ use anstyle::Style;
 
 use super::{Sheet, chart, tables, wording};
 use crate::costs::Costs;
-use crate::output::findings::safe;
-use crate::output::style::{BOLD, DIM, GREEN, WIDTH, YELLOW};
-
-const PLAIN: Style = Style::new();
+use crate::output::terminal::{self, BOLD, DIM, GREEN, PLAIN, YELLOW};
 
 pub fn write(out: &mut dyn Write, costs: &Costs, with_assumptions: bool) -> io::Result<()> {
     answer(out, costs)?;
@@ -58,11 +55,6 @@ fn sheets(out: &mut dyn Write, sheets: impl IntoIterator<Item = Sheet>) -> io::R
     sheets.into_iter().try_for_each(|sheet| writeln!(out).and_then(|()| sheet.write(out)))
 }
 
-/// Wraps `text`, with later lines indented to clear `lead`.
 fn paragraph(out: &mut dyn Write, style: Style, lead: &str, text: &str) -> io::Result<()> {
-    let hanging = " ".repeat(lead.len().max(2));
-    let options = (textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&hanging))
-        .word_separator(textwrap::WordSeparator::AsciiSpace)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    writeln!(out, "{style}{}{style:#}", textwrap::fill(&safe(text), options))
+    terminal::paragraph(out, (lead, PLAIN), (text, style), lead.len().max(2))
 }

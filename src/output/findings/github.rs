@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::wording::{self, safe};
-use super::{text, where_to_look};
+use super::{text, where_to_look, wording};
 use crate::gate::Verdict;
 use crate::model::Severity;
+use crate::output::terminal::safe;
 
 pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
     for finding in &verdict.report.findings {

@@ -1,6 +1,5 @@
 //! What `check` and `lint` found. One file per format.
 
-mod excerpt;
 mod github;
 mod json;
 mod junit;
@@ -12,8 +11,7 @@ use std::io::{self, Write};
 
 use crate::gate::Verdict;
 use crate::model::{Finding, Location};
-pub use excerpt::excerpt;
-pub use wording::{loss, safe};
+pub(super) use wording::loss;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

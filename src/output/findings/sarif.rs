@@ -6,11 +6,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::wording::{self, safe};
-use super::{from_working_folder, where_to_look};
+use super::{from_working_folder, where_to_look, wording};
 use crate::gate::Verdict;
 use crate::model::{Finding, Rule, Summary};
 use crate::output::json::pretty;
+use crate::output::terminal::safe;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

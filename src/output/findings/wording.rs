@@ -2,15 +2,11 @@
 
 use anstream::adapter::strip_str;
 
-use super::excerpt;
 use crate::gate::{Excuse, Verdict};
 use crate::model::{Evidence, Finding, Location, LogSummary, Occurrence, Severity, Summary, Usd};
-use crate::words::{grouped, inert, percent, plural, tokens};
-
-/// Text that neither a terminal nor a build runner acts on.
-pub fn safe(text: &str) -> String {
-    inert(text).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
-}
+use crate::output::excerpt::excerpt;
+use crate::output::terminal::safe;
+use crate::words::{grouped, percent, plural, tokens};
 
 /// `log.jsonl:2, continuing line 1, at system[0].text byte 71`.
 pub fn position(seen: &Occurrence) -> String {

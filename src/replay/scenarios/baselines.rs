@@ -29,6 +29,7 @@ pub(super) fn ideal_cache(_: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
         Trial::as_recorded(Caching::Ideal),
         "no break and no expiry",
         "Every break is fixed and nothing expires. A call reads the longest prefix that it shares \
-         with an earlier one, and writes only what a later one reads.",
+         with an earlier one, and writes only what a later one reads, at the lifetime that \
+         the calls ask for.",
     ))
 }

@@ -7,7 +7,7 @@ use super::{
     require, server_compaction,
 };
 use crate::model::Family;
-use crate::replay::advice::{Advice, Choice, Context, NEGLIGIBLE};
+use crate::replay::advice::{Advice, Choice, Context};
 use crate::replay::bench::{Bench, Trial};
 use crate::replay::caching::{Caching, Expiry, has_claude_lifetimes};
 use crate::replay::engine::Untouched;
@@ -19,7 +19,7 @@ use crate::replay::{LOWEST_TRIGGER, Source, Threshold};
 const FEWEST_LONE_CALLS: usize = 10;
 
 pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent> {
-    let model = bench.main_model.filter(|_| is_priced(bench));
+    let model = bench.models.main().filter(|_| is_priced(bench));
     let model = model.ok_or(Absent::Unsupported("no model has a price".to_owned()))?;
     let (choice, outcome) = search(bench, earlier);
     require(
@@ -35,24 +35,26 @@ pub(super) fn set_up(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absen
     );
     setup.assumptions.push(match bench.settings.source {
         Source::Plan(_) => "The loop knows its last call, and does not write it.".to_owned(),
-        _ => "The breaks that `check` reports are fixed. Breakpoints write whether or not a later call reads.".to_owned(),
+        _ => "The breaks that `check` reports are fixed. Breakpoints write whether or not a later \
+              call reads."
+            .to_owned(),
     });
     if lifetimes::is_timed(bench) {
         setup.assumptions.push("Entries expire in the pauses, as in ttl-5m and ttl-1h.".to_owned());
     }
-    let cheaper =
-        |it: &Scenario| it.usd.is_some_and(|usd| usd.dollars() < 0.98 * outcome.usd.dollars());
+    let cheaper = |it: &Scenario| it.outcome.beats(&outcome);
     setup.remark = earlier.iter().any(cheaper).then(|| {
         if is_too_short(bench) {
             "The log has too few calls to judge its cache settings by."
         } else {
-            "A row can beat best by foresight, by no expiry, by a trigger under 50k or by changing the agent."
+            "Rows cheaper than best need foresight, no expiry, a trigger under 50k or a changed agent."
         }
         .to_owned()
     });
     setup.trigger = choice.context.trigger().map(Threshold::Tokens);
-    setup.advice =
-        earlier.first().map(|baseline| Advice::new(bench, model, (choice, outcome), baseline));
+    setup.advice = earlier
+        .first()
+        .map(|baseline| Advice::new(bench, model, (choice, outcome), &baseline.outcome));
     Ok(setup)
 }
 
@@ -65,8 +67,7 @@ fn search(bench: &Bench, earlier: &[Scenario]) -> (Choice, Outcome) {
             alike.map(|&caching| run(bench, Choice { caching, context })).reduce_with(better)
         };
         let (kept, moved) = (cheapest(false)?, cheapest(true));
-        let to_beat = kept.1.usd.dollars() * (1.0 - NEGLIGIBLE);
-        Some(moved.filter(|(_, it)| it.usd.dollars() < to_beat).unwrap_or(kept))
+        Some(moved.filter(|(_, it)| it.beats(&kept.1)).unwrap_or(kept))
     };
     let mut best = run(bench, Choice { caching: cachings[0], context: Context::AsRecorded });
     let mut searched = None;
@@ -107,7 +108,7 @@ fn cachings(bench: &Bench, earlier: &[Scenario]) -> Vec<Caching> {
     let may_change = settings.builds_requests() && !is_too_short(bench);
     let sets_lifetime = match settings.source {
         Source::Transcript { claude_code } => {
-            claude_code && bench.main_model.is_some_and(|model| has_claude_lifetimes(model))
+            claude_code && bench.models.main().is_some_and(|model| has_claude_lifetimes(model))
         }
         _ => true,
     };
@@ -132,7 +133,7 @@ fn cachings(bench: &Bench, earlier: &[Scenario]) -> Vec<Caching> {
 
 /// Places for breakpoints that take no knowledge of the calls to come.
 fn placements(bench: &Bench) -> Vec<Writes> {
-    if bench.main_model.is_none_or(|model| model.spec.cache.family != Family::Breakpoints) {
+    if bench.models.main().is_none_or(|model| model.spec.cache.family != Family::Breakpoints) {
         return vec![Writes::Kept];
     }
     let openings = bench.turns().filter(|turn| turn.parent.is_none());
@@ -151,18 +152,19 @@ fn is_too_short(bench: &Bench) -> bool {
 
 /// Each way of managing context, at its cheapest trigger.
 fn contexts(bench: &Bench, earlier: &[Scenario], caching: Caching) -> Vec<(Choice, Outcome)> {
-    let climb = |name, context: fn(u32) -> Context| {
+    let climb = |name, lowest, context: fn(u32) -> Context| {
         let choice = |at| Choice { caching, context: context(at) };
         let own = find(earlier, name)?.trigger_tokens;
-        let found = ladder::climb(bench, LOWEST_TRIGGER, own, |at| trial(bench, choice(at)));
+        let found = ladder::climb(bench, lowest, own, |at| trial(bench, choice(at)));
         found.map(|(at, outcome)| (choice(at), outcome))
     };
     let whole = Choice { caching, context: Context::Whole };
     let mut found = vec![bench.did_compact().then(|| run(bench, whole))];
-    found.push(climb("compaction", Context::Compact));
+    let usable = LOWEST_TRIGGER.max(bench.after_summary);
+    found.push(climb("compaction", usable, Context::Compact));
     if bench.settings.builds_requests() {
-        found.push(climb("server-compaction", Context::ServerCompact));
-        found.push(climb("clear-tool-results", Context::Clear));
+        found.push(climb("server-compaction", usable, Context::ServerCompact));
+        found.push(climb("clear-tool-results", LOWEST_TRIGGER, Context::Clear));
     }
     found.into_iter().flatten().collect()
 }

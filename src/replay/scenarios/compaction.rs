@@ -24,8 +24,7 @@ impl Policy for Compaction {
     }
 
     fn prepare(&self, scene: &mut Scene, (): &mut ()) {
-        if scene.turn.parent.is_none() || u64::from(scene.prompt) <= self.trigger(scene.turn.window)
-        {
+        if !scene.passes(self.trigger(scene.turn.window)) {
             return;
         }
         let kept = scene.recent(self.keep_turns);
@@ -48,10 +47,10 @@ pub(super) fn cached(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     let fires = bench.run(&trial(settings, asked, Caching::Ideal)).compactions > 0;
     let fallback = if fires || settings.compact_at.is_some() { None } else { cheapest(bench) };
     let at = fallback.map_or(asked, Threshold::Tokens);
-    let trigger = bench.in_tokens(at);
+    let shown = bench.resolve(at);
     let mut setup = Setup::new(
         trial(settings, at, Caching::Ideal),
-        format!("summary at {}", trigger.map_or(at, Threshold::Tokens).brief()),
+        format!("summary at {}", shown.brief()),
         format!(
             "ideal-cache, compacting whenever the next prompt would pass {at}. An extra call reads \
              the previous prompt and writes a summary of {} tokens; the next prompt reads the \
@@ -63,17 +62,23 @@ pub(super) fn cached(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
             }
         ),
     );
-    setup.trigger = Some(trigger.map_or(at, Threshold::Tokens));
+    setup.trigger = Some(shown);
     setup.remark = match fallback {
         Some(_) => Some(format!(
             "No prompt passes {asked}, so compaction is shown at {at}, the cheapest of the round \
              triggers tried."
         )),
+        None if fires && shown.fixed().is_some_and(|at| at < bench.after_summary) => Some(format!(
+            "The head, a summary and one step already pass {at}, so the agent would compact \
+             again and again."
+        )),
         None if fires => None,
-        None if settings.compact_at.is_some() && trigger.is_none_or(|at| bench.peak() <= at) => {
+        None if settings.compact_at.is_some()
+            && shown.fixed().is_none_or(|at| bench.peak() <= at) =>
+        {
             Some(format!("No prompt passes {at}, so nothing is compacted."))
         }
-        None => Some("No history is long enough for a summary to shorten it.".to_owned()),
+        None => Some("No history is long enough for a summary to make room.".to_owned()),
     };
     Ok(setup)
 }
@@ -88,9 +93,9 @@ pub(super) fn uncached(_: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent>
     Ok(Setup { trigger: cached.trigger, ..setup })
 }
 
-/// The cheapest round trigger that makes some conversation compact.
+/// The cheapest round trigger that makes some conversation compact, and is high enough to use.
 fn cheapest(bench: &Bench) -> Option<u32> {
     let just_under_peak = bench.peak().saturating_sub(1) / 1000 * 1000;
     let trial = |at| trial(bench.settings, Threshold::Tokens(at), Caching::Ideal);
-    ladder::climb(bench, 0, Some(just_under_peak), trial).map(|(at, _)| at)
+    ladder::climb(bench, bench.after_summary, Some(just_under_peak), trial).map(|(at, _)| at)
 }

@@ -1,15 +1,20 @@
 //! Cache lifetimes, played against the pauses between calls.
 
-use super::{Absent, Scenario, Setup, require};
+use super::{Absent, Scenario, Setup, find, require};
 use crate::replay::bench::{Bench, Trial};
 use crate::replay::caching::{Caching, Expiry, PING_SECONDS, has_claude_lifetimes};
 use crate::replay::writes::Writes;
 
 const AFTER_EXPIRY: &str = "After an expiry, a call still reads whatever head it really read.";
 
-pub(super) fn five_minutes(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
+pub(super) fn five_minutes(bench: &Bench, earlier: &[Scenario]) -> Result<Setup, Absent> {
     let assumption = format!("Every break is fixed, and entries last 5 minutes. {AFTER_EXPIRY}");
-    Ok(Setup::new(trial(bench, Expiry::Short)?, "no break, 5 min lifetime", assumption))
+    let setup = Setup::new(trial(bench, Expiry::Short)?, "no break, 5 min lifetime", assumption);
+    let beats_ideal = |ideal: &&Scenario| bench.run(&setup.trial).beats(&ideal.outcome);
+    let remark = find(earlier, "ideal-cache").filter(beats_ideal).map(|_| {
+        "ideal-cache costs more than ttl-5m, as it keeps the log's dearer 1-hour writes.".to_owned()
+    });
+    Ok(Setup { remark, ..setup })
 }
 
 pub(super) fn one_hour(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {

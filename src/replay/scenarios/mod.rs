@@ -6,7 +6,7 @@ mod clear_tool_results;
 mod compaction;
 mod ladder;
 mod lifetimes;
-pub(super) mod no_compaction;
+mod no_compaction;
 mod notes;
 mod old_results;
 mod server_compaction;
@@ -103,6 +103,8 @@ pub struct Scenario {
     pub advice: Option<Advice>,
     #[serde(skip)]
     trial: Trial,
+    #[serde(skip)]
+    outcome: Outcome,
 }
 
 /// A scenario that the work cannot support.
@@ -163,13 +165,14 @@ impl Scenario {
             compactions,
             overflows_at_call: outcome.overflows_at.map(|call| u64::from(call) + 1),
             wrap_up_at_call: outcome.wraps_up_at.map(|call| u64::from(call) + 1),
-            trigger_tokens: setup.trigger.and_then(|at| bench.in_tokens(at)),
+            trigger_tokens: setup.trigger.and_then(Threshold::fixed),
             trigger: setup.trigger,
             summary: setup.summary,
             assumptions: setup.assumptions,
             remark: setup.remark,
             advice: setup.advice,
             trial: setup.trial,
+            outcome,
         }
     }
 
@@ -185,5 +188,5 @@ impl Scenario {
 }
 
 fn is_priced(bench: &Bench) -> bool {
-    bench.main_model.is_some_and(|model| model.tariff.is_some())
+    bench.models.main().is_some_and(|model| model.tariff.is_some())
 }

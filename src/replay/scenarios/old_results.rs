@@ -63,11 +63,7 @@ impl<F: Fn(u32) -> Option<Replacement> + Send + Sync> Policy for OldResults<F> {
             waiting.usd += replacement.usd;
             waiting.prompt_tokens += u64::from(replacement.prompt_tokens);
         }
-        let worthwhile = waiting.freed >= self.at_least.max(1);
-        if turn.parent.is_none()
-            || !worthwhile
-            || u64::from(scene.prompt) <= self.trigger(turn.window)
-        {
+        if waiting.freed < self.at_least.max(1) || !scene.passes(self.trigger(turn.window)) {
             return;
         }
         // Where entries exist only at breakpoints, none ends just before the first changed result.
@@ -87,7 +83,7 @@ pub(super) fn threshold(bench: &Bench) -> Result<Threshold, Absent> {
     require_conversations(bench)?;
     require(bench.turns().any(|turn| turn.new_results > 0), "there are no tool results")?;
     let asked = bench.settings.results.clear_at.or(bench.settings.compact_at).unwrap_or(DEFAULT);
-    Ok(bench.in_tokens(asked).map_or(asked, Threshold::Tokens))
+    Ok(bench.resolve(asked))
 }
 
 /// How batches are timed, as the opening of an assumption.

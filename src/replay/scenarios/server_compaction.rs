@@ -30,7 +30,7 @@ impl Policy for ServerCompaction {
 
     fn prepare(&self, scene: &mut Scene, compactions: &mut u32) {
         let (turn, trigger) = (scene.turn, self.trigger(scene.turn.window));
-        if turn.parent.is_none() || u64::from(scene.prompt) <= trigger || !is_offered(turn) {
+        if !scene.passes(trigger) || !is_offered(turn) {
             return;
         }
         // The summary covers the newest step too, unless the client pauses to put it back.
@@ -66,7 +66,7 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     require(bench.turns().any(is_offered), "it needs Claude 4.6 or later")?;
     let settings = bench.settings;
     let asked = settings.compact_at.unwrap_or(DEFAULT);
-    let trigger = bench.in_tokens(asked).map(|at| at.max(LOWEST_TRIGGER));
+    let trigger = bench.resolve(asked).fixed().map(|at| at.max(LOWEST_TRIGGER));
     let at = trigger.map_or(asked, Threshold::Tokens);
     let mut setup = Setup::new(
         trial(settings, at, Caching::Ideal),

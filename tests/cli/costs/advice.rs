@@ -72,6 +72,31 @@ fn long_last_turns_are_not_marked() {
 }
 
 #[test]
+fn no_trigger_is_shown_that_the_head_and_a_summary_would_pass() {
+    let compaction = |sizes: &[u64], flags: &[&str]| {
+        let calls = Vec::from_iter((0..).zip(sizes.iter().map(|&size| [size, 0, 0, 50])));
+        scenario(&cost(transcript(&calls), flags), "compaction").clone()
+    };
+    let short = [32_000, 36_500, 38_000];
+    assert_eq!(compaction(&short, &[])["compactions"], 0);
+    assert_eq!(compaction(&[32_000, 36_500, 38_000, 42_000], &[])["trigger_tokens"], 40_000);
+    let forced = compaction(&short, &["--compact-at", "5k"]);
+    assert!(forced["remark"].to_string().contains("already pass 5,000 tokens"), "{forced}");
+}
+
+#[test]
+fn a_saving_that_falls_short_of_the_loss_says_why() {
+    let action = |unmarked| {
+        let calls = [(0, [unmarked, 0, 30_000, 50]), (1, [0, 0, 41_000, 50])];
+        scenario(&cost(transcript(&calls), &[]), "best")["actions"][0].to_string()
+    };
+    assert!(action(0).ends_with("reports.\""), "{}", action(0));
+    // 30,000 tokens were written again; 10,000 more would first have to be written.
+    let lost = sonnet(0, 0, 40_000, 0) - sonnet(0, 40_000, 0, 0) - 10_000.0 * 0.75e-6;
+    assert!(action(10_000).contains(&format!("part of its ${lost:.2}")), "{}", action(10_000));
+}
+
+#[test]
 fn a_tail_that_the_agent_left_unmarked_is_no_miss() {
     let calls = [(0, [4000, 0, 10_000, 50]), (1, [0, 10_000, 5000, 50])];
     let report = cost(transcript(&calls), &[]);

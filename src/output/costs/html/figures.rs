@@ -58,8 +58,7 @@ fn cumulative(curves: &[Curve], calls: u64) -> Option<Plot> {
 
 fn per_call(timeline: &Timeline, calls: u64) -> Plot {
     let buckets = &timeline.buckets;
-    let mean = |bucket: &Bucket, count: u64| count as f64 / bucket.totals.calls as f64;
-    let largest = buckets.iter().map(|it| mean(it, it.totals.tokens.prompt())).fold(5.0, f64::max);
+    let largest = buckets.iter().map(|it| it.mean(it.totals.tokens.prompt())).fold(5.0, f64::max);
     let caption = match calls.div_ceil(buckets.len().max(1) as u64) {
         0 | 1 => "In a healthy conversation, nearly all of each bar is read.".to_owned(),
         each => format!("Each bar is the mean of up to {} calls.", grouped(each)),
@@ -71,7 +70,7 @@ fn per_call(timeline: &Timeline, calls: u64) -> Plot {
     for (place, bucket) in buckets.iter().enumerate() {
         let (which, mut below) = (name(bucket), 0.0);
         for (class, count) in parts(bucket.totals.tokens) {
-            let size = mean(bucket, count);
+            let size = bucket.mean(count);
             let tip = format!("{which}: {} {class}", token_label(size));
             plot.bar(class, (place, buckets.len()), [below, below + size], &tip);
             below += size;
@@ -116,14 +115,13 @@ fn context(costs: &Costs, conversation: &Conversation) -> Plot {
             curves.push(curve);
         }
     }
-    let peak = |curve: &Curve| curve.context.iter().copied().max().unwrap_or(0);
-    let largest = f64::from(curves.iter().map(|curve| peak(curve)).max().unwrap_or(0).max(5));
+    let largest = f64::from(curves.iter().map(|curve| curve.peak()).max().unwrap_or(0).max(5));
     // A window far above the prompts would flatten them into one line.
     let window = conversation.window.map(f64::from).filter(|&window| window <= 4.0 * largest);
     let caption = match conversation.window.map(f64::from) {
         Some(size) => format!(
             "The largest prompt takes {} of the window of {} tokens.",
-            percent(f64::from(curves.first().map_or(0, |base| peak(base))) / size),
+            percent(curves.first().map_or(0.0, |base| base.share_of(size))),
             token_label(size)
         ),
         None => "The model's window is not known.".to_owned(),
@@ -131,7 +129,7 @@ fn context(costs: &Costs, conversation: &Conversation) -> Plot {
     let title = format!("Context size{}", wording::whose(costs, conversation));
     let mut plot = Plot::new(title, caption, window.unwrap_or(0.0).max(largest), token_label);
     for curve in curves {
-        let label = format!("{}, up to {}", curve.name, tokens(peak(curve).into()));
+        let label = format!("{}, up to {}", curve.name, tokens(curve.peak().into()));
         plot.line(curve.name, label, spread(curve.context.iter().map(|&size| size.into())));
     }
     if let Some(size) = window {

@@ -3,9 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::wording::safe;
+use super::terminal::{GREEN, RED, WIDTH, YELLOW, safe};
 use crate::model::Snippet;
-use crate::output::style::{GREEN, RED, WIDTH, YELLOW};
 
 pub const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 const BEFORE: Style = RED.bold();
