@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Totals;
-use crate::analysis::Analysis;
 use crate::model::{CallId, Step, Time};
+use crate::traffic::Traffic;
 use crate::words::grouped;
 
 #[derive(Clone, Debug, Serialize)]
@@ -38,7 +38,7 @@ pub(super) struct Split {
 }
 
 impl Split {
-    pub fn by(key: &str, Analysis { traffic, steps, .. }: &Analysis) -> anyhow::Result<Self> {
+    pub fn by(key: &str, traffic: &Traffic, steps: &[Step]) -> anyhow::Result<Self> {
         let calls = traffic.calls.iter();
         Ok(match key {
             "model" => Self::by_model(steps),

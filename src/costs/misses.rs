@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::model::{CallId, Usd};
+use crate::model::{CallId, Step, Usd};
 use crate::replay::Reported;
 use crate::rules::Judge;
 
@@ -15,17 +15,18 @@ pub struct Misses {
 
 impl Misses {
     pub fn new(judge: &Judge) -> Self {
-        let judged = |call| {
-            let step = judge.case(call).step();
+        let steps = &judge.analysis.steps;
+        let (mut breaks, mut calls) = (vec![false; steps.len()], vec![false; steps.len()]);
+        let judged = |(call, step, broke, reported): (CallId, &Step, &mut bool, &mut bool)| {
             let missed = u64::from(step.ideal_read) > step.tokens.read;
             let mut causes = if missed { judge.causes(call) } else { Vec::new() };
             causes.retain(|cause| cause.lost_tokens.is_some());
-            let broke = causes.iter().any(|cause| cause.lost_tokens > Some(0));
-            let reported = causes.iter().any(|cause| cause.rule.id != "cache-not-enabled");
-            ((broke, reported), causes.iter().filter_map(|cause| cause.lost_usd).sum::<Usd>())
+            *broke = causes.iter().any(|cause| cause.lost_tokens > Some(0));
+            *reported = causes.iter().any(|cause| cause.rule.id != "cache-not-enabled");
+            causes.iter().filter_map(|cause| cause.lost_usd).sum::<Usd>()
         };
-        let calls = (0..judge.analysis.steps.len() as CallId).into_par_iter();
-        let ((breaks, calls), lost): (_, Vec<Usd>) = calls.map(judged).collect();
-        Self { breaks, reported: Reported { calls, usd: Some(lost.into_iter().sum()) } }
+        let each = (0..steps.len() as CallId, steps, &mut breaks, &mut calls).into_par_iter();
+        let usd = Some(each.map(judged).sum());
+        Self { breaks, reported: Reported { calls, usd } }
     }
 }

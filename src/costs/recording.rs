@@ -7,6 +7,7 @@ use crate::analysis::Analysis;
 use crate::catalog::{Catalog, Model, Price};
 use crate::model::{Api, Call, CallId, Priced, Provider, Route, Step};
 use crate::replay::{Models, Settings, Source};
+use crate::traffic::Traffic;
 
 pub struct Recording {
     pub source: Source,
@@ -18,7 +19,6 @@ pub struct Recording {
 
 impl Recording {
     /// Moves the calls to `model`, and splits them `by` a key, if those are given.
-    /// The rest of the analysis is freed, which makes room for the replays.
     pub fn new(
         mut analysis: Analysis,
         catalog: &Catalog,
@@ -31,8 +31,10 @@ impl Recording {
             .map(|call| model.unwrap_or_else(|| &analysis.profiles.of(call).model));
         let given = catalog.fallback().filter(|_| models.any(Model::uses_fallback));
         caveats.extend(given.map(Price::assumption));
-        let by = by.map(|key| Split::by(key, &analysis)).transpose()?;
-        Ok(Self { source: source(&analysis), steps: analysis.steps, by, repriced, caveats })
+        let source = source(&analysis);
+        let (traffic, steps) = without_the_rest(analysis);
+        let by = by.map(|key| Split::by(key, &traffic, &steps)).transpose()?;
+        Ok(Self { source, steps, by, repriced, caveats })
     }
 
     pub fn main_model(&self) -> Option<&Priced> {
@@ -44,6 +46,11 @@ impl Recording {
         costs.caveats.extend(self.caveats);
         Costs { by: self.by.map(|split| split.sum(&self.steps)), repriced: self.repriced, ..costs }
     }
+}
+
+/// Frees what else the analysis holds, which makes room for the groups and the replays.
+fn without_the_rest(analysis: Analysis) -> (Traffic, Vec<Step>) {
+    (analysis.traffic, analysis.steps)
 }
 
 /// Advice is for whatever sent most of the tokens.
