@@ -6,6 +6,7 @@ use super::{Cli, Status, print};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The shell that will load the script
     shell: clap_complete::Shell,
 }
 

@@ -15,7 +15,7 @@ use super::setup::priced_model;
 pub struct Args {
     #[command(flatten)]
     logs: LogArgs,
-    /// Split the bill by thread, day, file, or a label in the log such as project, session or user
+    /// Split the bill by conversation, day, file, or a label in the log: project, session, user...
     #[arg(long, value_name = "KEY")]
     by: Option<String>,
     /// Price the same calls on this model

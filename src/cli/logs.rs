@@ -27,7 +27,7 @@ pub struct LogArgs {
     /// Take each call as continuing the one before it in its file
     #[arg(long)]
     consecutive: bool,
-    /// Leave out calls before this UTC date or time
+    /// Leave out calls before this UTC date or time: 2026-12-14 or 2026-12-14T09:00
     #[arg(long, value_name = "WHEN", value_parser = start_of)]
     since: Option<Time>,
     /// Leave out calls after this UTC date, or from this time on

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::diff::history::Shape;
 use crate::model::{CallId, Step, Usd};
 use crate::replay::Reported;
 use crate::rules::Judge;
@@ -27,6 +28,9 @@ impl Misses {
         };
         let each = (0..steps.len() as CallId, steps, &mut breaks, &mut calls).into_par_iter();
         let usd = Some(each.map(judged).sum());
-        Self { breaks, reported: Reported { calls, usd } }
+        let edits = (0..steps.len() as CallId).map(|call| {
+            matches!(judge.case(call).link().relation.shape, Shape::Edits | Shape::Truncates)
+        });
+        Self { breaks, reported: Reported { calls, edits: edits.collect(), usd } }
     }
 }

@@ -8,6 +8,8 @@ use crate::model::{Basis, CallId, Family, Step, Usd};
 pub struct Reported {
     /// By call.
     pub calls: Vec<bool>,
+    /// By call, whether it changes or drops history that it should only have added to.
+    pub edits: Vec<bool>,
     /// What `check` says that they cost, if it goes by the same prices as the replay.
     pub usd: Option<Usd>,
 }
@@ -15,6 +17,10 @@ pub struct Reported {
 impl Reported {
     pub(super) fn includes(&self, call: CallId) -> bool {
         self.calls.get(call as usize) == Some(&true)
+    }
+
+    pub(super) fn is_edit(&self, call: CallId) -> bool {
+        self.edits.get(call as usize) == Some(&true)
     }
 }
 

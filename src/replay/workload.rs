@@ -77,7 +77,8 @@ pub fn batches<'a>(steps: &'a [Step], settings: &Settings, models: &Models) -> V
             pause,
             lifetime: step.lifetime,
             goes_on: false,
-            extends: before.is_some_and(|it| reaches(step.ideal_read, it.prompt)),
+            extends: settings.reported.is_edit(call)
+                || before.is_some_and(|it| reaches(step.ideal_read, it.prompt)),
             has_extras: step.extras.is_some(),
             compacted: step.compacted,
         };

@@ -76,7 +76,7 @@ impl Sheet {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let guarded = |cells: &Vec<String>| cells.iter().map(|cell| safe(cell)).collect::<Vec<_>>();
         let mut table = Table::new();
-        table.load_style(presets::NOTHING).force_no_tty();
+        table.load_style(presets::NOTHING);
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH as u16);
         table.set_header(guarded(&self.header)).add_rows(self.rows.iter().map(guarded));
         for (place, column) in table.column_iter_mut().enumerate() {

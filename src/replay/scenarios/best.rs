@@ -108,7 +108,7 @@ fn cachings(bench: &Bench, earlier: &[Scenario]) -> Vec<Caching> {
     let may_change = settings.builds_requests() && !is_too_short(bench);
     let sets_lifetime = match settings.source {
         Source::Transcript { claude_code } => {
-            claude_code && bench.models.main().is_some_and(|model| has_claude_lifetimes(model))
+            claude_code && bench.models.main().is_some_and(has_claude_lifetimes)
         }
         _ => true,
     };

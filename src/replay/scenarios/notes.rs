@@ -1,6 +1,6 @@
 //! The agent writes notes to a file, and starts afresh from them.
 
-use super::{Absent, Scenario, Setup};
+use super::{Absent, Scenario, Setup, require_conversations};
 use crate::replay::bench::{Bench, Trial};
 use crate::replay::caching::Caching;
 use crate::replay::engine::Policy;
@@ -32,6 +32,7 @@ impl Policy for Notes {
 
 pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     let Source::Plan(sizes) = bench.settings.source else { return Err(Absent::Irrelevant) };
+    require_conversations(bench)?;
     let steps = words::plural(sizes.notes_every.into(), "step");
     Ok(Setup::new(
         Trial::managed(Notes(sizes), Caching::Ideal),

@@ -64,6 +64,35 @@ fn a_mark_on_the_last_block_pays_for_the_last_call() {
 }
 
 #[test]
+fn once_an_edit_is_fixed_the_last_block_is_worth_marking() {
+    let mut calls = chat("Ada", &[3000, 6000, 9000, 12_000, 15_000, 18_000]);
+    for (turn, call) in calls.iter_mut().enumerate() {
+        let old = turn.saturating_sub(1);
+        for earlier in 1..old {
+            call["request"]["messages"][2 * earlier]["content"] = "(cleared)".into();
+        }
+        let prompt = 3000 * (turn + 1 - old.saturating_sub(1));
+        call["response"]["usage"] = usage([prompt as u64, 0, 0, 0]);
+    }
+    let report = cost(calls, &[]);
+    let best = scenario(&report, "best");
+    assert!(best["request"]["cache_control"].is_object(), "{best}");
+}
+
+#[test]
+fn a_breakpoint_that_already_ends_the_system_prompt_is_not_advised() {
+    let mut calls = chat("Ada", &[2100, 4500]);
+    for (call, counts) in calls.iter_mut().zip([[400, 0, 1700, 0], [2800, 1700, 0, 0]]) {
+        let text = call["request"]["system"].take();
+        call["request"]["system"] =
+            json!([{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]);
+        call["response"]["usage"] = usage(counts);
+    }
+    let actions = scenario(&cost(calls, &[]), "best")["actions"].to_string();
+    assert!(!actions.contains("and none later"), "{actions}");
+}
+
+#[test]
 fn long_last_turns_are_not_marked() {
     let report = cost(chat("Ada", &[2100, 14_000]), &[]);
     let best = scenario(&report, "best");
