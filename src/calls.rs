@@ -58,7 +58,7 @@ impl<'a> Row<'a> {
         Self {
             file: case.traffic().file_name(call),
             line: call.line,
-            id: call.answer.id.as_deref(),
+            id: case.traffic().response_id(call),
             time: call.time,
             model: Some(call.route.model.as_str()).filter(|name| !name.is_empty()),
             thread: step.thread,
@@ -75,7 +75,7 @@ impl<'a> Row<'a> {
                 step.usd().filter(|_| billed.is_some())
             },
             event: event(case),
-            provider_verdict: call.answer.verdict.as_deref(),
+            provider_verdict: call.verdict(),
             causes: judge.causes(id).into_iter().map(cause).collect(),
         }
     }

@@ -6,7 +6,7 @@ use crate::diff::{Volatile, What};
 use crate::model::{Basis, CallId, Family, Section, Step};
 
 /// The few tokens that close a prompt and are never cached.
-const FRAME_TOKENS: u64 = 16;
+const FRAME_TOKENS: u32 = 16;
 
 /// A prefix that an earlier call could have left for this one.
 struct Offer {
@@ -45,10 +45,10 @@ fn keep_as_recorded(step: &mut Step) {
 
 fn ideal_read(analysis: &Analysis, id: usize, offer: &Offer) -> u32 {
     let (tokens, rules) = (analysis.steps[id].tokens, analysis.steps[id].model.spec.cache);
-    let (read, offered) =
-        (tokens.read as u32, rules.floor(offer.tokens.min(tokens.prompt() as u32)));
-    let within_slack =
-        rules.slack(offered.into()).is_some_and(|slack| u64::from(offered) <= tokens.read + slack);
+    let (read, offered) = (tokens.read, rules.floor(offer.tokens.min(tokens.prompt() as u32)));
+    let within_slack = rules
+        .slack(offered.into())
+        .is_some_and(|slack| u64::from(offered) <= u64::from(read) + slack);
     // An estimate that comes close to the recorded read is that read, and so is one from cut text.
     let doubtful = !offer.firm && (offered - offered / 4 <= read || analysis.rulers[id].misfit);
     let as_good = read > 0 && (doubtful || (within_slack && analysis.changes[id].is_empty()));

@@ -4,15 +4,13 @@ mod ideal;
 mod outlook;
 mod steps;
 
-use rayon::prelude::*;
-
 pub use outlook::{Outlook, Outlooks};
 
 use crate::cache::{self, Forecast, Ruler};
 use crate::catalog::Catalog;
-use crate::diff::{Change, Pair, What};
+use crate::diff::{Change, Changes, Pair, What};
 use crate::lineage::{self, Link, Pairing, Peer};
-use crate::model::Step;
+use crate::model::{CallId, Step};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 
@@ -22,7 +20,7 @@ pub struct Analysis {
     pub profiles: Profiles,
     pub links: Vec<Link>,
     /// Against the parent or, for a call that has none, against its peer.
-    pub changes: Vec<Box<[Change]>>,
+    pub changes: Changes,
     pub rulers: Vec<Ruler>,
     pub forecasts: Vec<Forecast>,
     pub steps: Vec<Step>,
@@ -32,16 +30,20 @@ impl Analysis {
     pub fn new(mut traffic: Traffic, catalog: &Catalog, pairing: Pairing) -> Self {
         let profiles = Profiles::new(&traffic.calls, catalog);
         let links = lineage::trace(&mut traffic, &profiles, pairing);
-        let compare = |(id, link): (usize, &Link)| {
-            let pair = |old| Pair { traffic: &traffic, profiles: &profiles, old, new: id as u32 };
+        let compare = |new| {
+            let (link, pair) = (links[new as usize], |old| Pair {
+                traffic: &traffic,
+                profiles: &profiles,
+                old,
+                new,
+            });
             match (link.parent, link.peer) {
                 (Some(parent), _) => pair(parent).changes(link.relation.shape),
                 (None, Some((peer, kind))) => between_conversations(pair(peer), kind),
                 (None, None) => Vec::new(),
             }
         };
-        let changes: Vec<_> =
-            links.par_iter().enumerate().map(|call| compare(call).into_boxed_slice()).collect();
+        let changes = Changes::of_all(links.len() as CallId, compare);
         let rulers = Ruler::for_all(&traffic, &profiles, &links);
         let forecasts = cache::simulate(&traffic, &profiles, &links, &changes, &rulers);
         let mut analysis =

@@ -13,10 +13,9 @@ pub struct Outlook {
     pub compacts_later: bool,
     /// Some call continues this one with nothing changed.
     pub resumed: bool,
-    /// The last call before this one that followed a compaction.
-    pub last_compaction: Option<CallId>,
-    /// The conversation's tokens before this call.
-    pub spent: u64,
+
+    /// With this call, the conversation's tokens pass the budget.
+    pub passes_budget: bool,
 }
 
 /// Conversations whose heads differ only by a clock or an id.
@@ -31,6 +30,7 @@ pub struct Outlooks {
     /// No call of the run continues another.
     pub nothing_continues: bool,
     calls: Vec<Outlook>,
+    last_compactions: FxHashMap<CallId, CallId>,
     /// All tokens, by thread.
     spent: Vec<u64>,
     /// For a call: the first call of its lookalikes, and how many values came before its own.
@@ -41,22 +41,25 @@ pub struct Outlooks {
 }
 
 impl Outlooks {
-    pub fn new(analysis: &Analysis) -> Self {
+    pub fn new(analysis: &Analysis, token_budget: Option<u64>) -> Self {
         let (links, steps) = (&analysis.links, &analysis.steps);
         let mut calls = vec![Outlook::default(); links.len()];
         let mut spent =
             vec![0; links.iter().map(|link| link.thread as usize + 1).max().unwrap_or(0)];
+        let mut last_compactions = FxHashMap::default();
         let mut largest = FxHashMap::<&str, u32>::default();
         for (id, step) in steps.iter().enumerate() {
-            calls[id].spent = spent[step.thread as usize];
-            spent[step.thread as usize] += step.billed().prompt() + step.billed().output;
-            calls[id].last_compaction = step.parent.and_then(|parent| {
-                if steps[parent as usize].compacted {
-                    Some(parent)
-                } else {
-                    calls[parent as usize].last_compaction
-                }
-            });
+            let before = spent[step.thread as usize];
+            let after = before + step.billed().prompt() + step.billed().output;
+            spent[step.thread as usize] = after;
+            calls[id].passes_budget =
+                token_budget.is_some_and(|budget| (before..after).contains(&budget));
+            let last_compaction =
+                step.parent.and_then(|parent| match steps[parent as usize].compacted {
+                    true => Some(parent),
+                    false => last_compactions.get(&parent).copied(),
+                });
+            last_compactions.extend(last_compaction.map(|earlier| (id as CallId, earlier)));
             if analysis.rulers[id].trusted {
                 let most = largest.entry(&step.model.spec.name).or_default();
                 *most = analysis.rulers[id].tokens.max(*most);
@@ -74,6 +77,7 @@ impl Outlooks {
         let mut outlooks = Self {
             nothing_continues: links.iter().all(|link| link.parent.is_none()),
             calls,
+            last_compactions,
             spent,
             lookalike_of: FxHashMap::default(),
             lookalikes: FxHashMap::default(),
@@ -111,6 +115,11 @@ impl Outlooks {
 
     pub fn of(&self, call: CallId) -> &Outlook {
         &self.calls[call as usize]
+    }
+
+    /// The last call before this one that followed a compaction.
+    pub fn last_compaction(&self, call: CallId) -> Option<CallId> {
+        self.last_compactions.get(&call).copied()
     }
 
     pub fn spent_by(&self, thread: u32) -> u64 {

@@ -40,7 +40,9 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
         None if call.failed() || ruler.tokens == 0 => (Basis::Empty, Tokens::default()),
         None => (
             Basis::Estimated,
-            forecast.split(ruler.tokens, reply.iter().map(|block| u64::from(block.weight)).sum()),
+            forecast
+                .split(ruler.tokens, reply.iter().map(|block| u64::from(block.weight)).sum())
+                .narrow(),
         ),
     };
     let makeup = if basis == Basis::Empty {
@@ -48,7 +50,7 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
     } else {
         makeup(prompts, call, &ruler.as_billed(tokens.prompt()))
     };
-    let extra = call.answer.usage.as_ref().and_then(|usage| usage.extra.as_deref());
+    let extra = call.extra_usage();
     let newly_cleared = link.parent.is_some_and(|parent| {
         call.cleared_by_server() > analysis.traffic.call(parent).cleared_by_server()
     });
@@ -62,14 +64,14 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
         thread: link.thread,
         turn: link.turn,
         time: call.time,
-        extras: extra.map(|extra| Box::new(extras(extra, call, &model, &tokens, catalog))),
+        extras: extra.map(|extra| Box::new(extras(extra, call, &model, &tokens.wide(), catalog))),
         model,
         basis,
         tokens,
         makeup,
         head: makeup.tools + makeup.system,
-        ideal_read: tokens.read as u32,
-        ideal_cached: tokens.read as u32,
+        ideal_read: tokens.read,
+        ideal_cached: tokens.read,
         lifetime: if tokens.written() == 0 {
             forecast.lifetime
         } else if tokens.write_short > 0 {

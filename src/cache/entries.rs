@@ -120,7 +120,7 @@ impl Entries {
         if let Some(entry) = hit.and_then(|point| self.0.get_mut(&point.key)) {
             entry.used = now;
             let read = usage
-                .map(|tokens| tokens.read as u32)
+                .map(|tokens| tokens.read)
                 .filter(|&read| read.abs_diff(entry.tokens) < entry.tokens / 3);
             if let Some(read) = read.filter(|_| !entry.exact) {
                 (entry.tokens, entry.exact) = (read, true);

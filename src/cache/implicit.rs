@@ -40,7 +40,7 @@ fn boundaries(request: &Request) -> impl Iterator<Item = (Point, bool)> {
         let eligible = match point.section {
             Section::History => {
                 block.role == Role::User
-                    && block.ends_message
+                    && block.ends_message()
                     && (block.edges().is_some() || next.is_none_or(|(_, kind)| kind != block.kind))
             }
             section => {

@@ -17,8 +17,8 @@ pub use prefixes::Shared;
 pub use ruler::Ruler;
 pub use view::{Point, View};
 
-use crate::diff::Change;
 use crate::diff::history::Shape;
+use crate::diff::{Change, Changes};
 use crate::lineage::Link;
 use crate::model::{Api, CacheRules, Call, CallId, Family, Lifetime, Time};
 use crate::profile::Profiles;
@@ -70,7 +70,7 @@ pub fn simulate(
     traffic: &Traffic,
     profiles: &Profiles,
     links: &[Link],
-    changes: &[Box<[Change]>],
+    changes: &Changes,
     rulers: &[Ruler],
 ) -> Vec<Forecast> {
     let (mut entries, mut prefixes) = (Entries::default(), Prefixes::default());

@@ -8,14 +8,14 @@ use crate::profile::Profiles;
 use crate::traffic::Traffic;
 
 /// The provider's own instructions on using tools, which no request shows.
-const TOOL_PROMPT_WEIGHT: u32 = 550;
+const TOOL_PROMPT_WEIGHT: u16 = 550;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ruler {
     /// The prompt's size: as recorded, or as estimated where there is no usage or only a mock's.
     pub tokens: u32,
     weight: u32,
-    hidden: u32,
+    hidden: u16,
     /// Usage was recorded with cache counters, and is that of this request, not a mock's.
     pub trusted: bool,
     /// Usage was recorded, but does not fit the text.
@@ -25,7 +25,7 @@ pub struct Ruler {
 impl Ruler {
     /// The tokens in a prefix of this weight.
     pub fn at(&self, weight: u32) -> u32 {
-        if weight == 0 { 0 } else { self.span(weight.saturating_add(self.hidden)) }
+        if weight == 0 { 0 } else { self.span(weight.saturating_add(self.hidden.into())) }
     }
 
     /// The tokens in a stretch of this weight.
@@ -78,7 +78,7 @@ impl Ruler {
         let adds_up = |(id, link): &(usize, &Link)| {
             let pair = link.parent.and_then(|parent| usage(parent as usize)).zip(usage(*id));
             pair.is_some_and(|(before, now)| {
-                before.tokens.written() > 0 && now.tokens.read == before.tokens.cached()
+                before.tokens.written() > 0 && u64::from(now.tokens.read) == before.tokens.cached()
             })
         };
         let real: FxHashSet<_> =
@@ -125,6 +125,6 @@ impl Ruler {
     }
 }
 
-fn estimate(weight: u32, hidden: u32, spec: &ModelSpec) -> f64 {
+fn estimate(weight: u32, hidden: u16, spec: &ModelSpec) -> f64 {
     (f64::from(weight) * spec.tokenizer.factor() + f64::from(hidden)).min(1e9)
 }

@@ -76,9 +76,7 @@ pub fn finding(judge: &Judge, place: String, group: &Group) -> Option<Finding> {
     let mut seen = group.shown.iter().filter_map(|&(_, call, index)| {
         let (case, cause) = (judge.case(call), judge.causes(call).into_iter().nth(index)?);
         let mut words = cause.explain();
-        if let Some(verdict) =
-            case.call().answer.verdict.as_deref().filter(|_| cause.lost_tokens.is_some())
-        {
+        if let Some(verdict) = case.call().verdict().filter(|_| cause.lost_tokens.is_some()) {
             words.notes.push(format!("the provider's own verdict: {verdict}"));
         }
         let occurrence = Occurrence {

@@ -6,7 +6,7 @@ use crate::model::{Call, Step};
 use crate::words::{percent, plural};
 
 /// Claude Code may log the count that a stream opens with, which is no higher than this.
-const STUB_OUTPUT_TOKENS: u64 = 4;
+const STUB_OUTPUT_TOKENS: u32 = 4;
 
 /// One sentence for each gap that applies.
 pub fn gaps(Analysis { traffic, steps, .. }: &Analysis) -> Vec<String> {

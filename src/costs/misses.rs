@@ -19,7 +19,7 @@ impl Misses {
         let steps = &judge.analysis.steps;
         let (mut breaks, mut calls) = (vec![false; steps.len()], vec![false; steps.len()]);
         let judged = |(call, step, broke, reported): (CallId, &Step, &mut bool, &mut bool)| {
-            let missed = u64::from(step.ideal_read) > step.tokens.read;
+            let missed = step.ideal_read > step.tokens.read;
             let mut causes = if missed { judge.causes(call) } else { Vec::new() };
             causes.retain(|cause| cause.lost_tokens.is_some());
             *broke = causes.iter().any(|cause| cause.lost_tokens > Some(0));

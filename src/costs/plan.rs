@@ -116,11 +116,7 @@ impl Loop {
                 time: Time::from_millis(1 + (self.seconds_until(turn) * 1e3) as i64),
                 model: Arc::clone(model),
                 basis: Basis::Estimated,
-                tokens: Tokens {
-                    uncached: prompt.into(),
-                    output: output.into(),
-                    ..Tokens::default()
-                },
+                tokens: Tokens { uncached: prompt, output, ..Tokens::default() },
                 extras: None,
                 makeup,
                 head,
@@ -162,7 +158,7 @@ impl MemoryCost {
             calls: steps.len() as u64,
             head_tokens: steps.first().map_or(0, |step| step.head.into()),
             peak_context_tokens: steps.last().map_or(0, |step| step.tokens.prompt()),
-            no_cache_usd: sum(|step| step.tokens),
+            no_cache_usd: sum(|step| step.tokens.wide()),
             ideal_cache_usd: sum(Step::ideal),
         }
     }

@@ -84,7 +84,7 @@ fn move_to(step: &mut Step, model: &Arc<Priced>) {
         [tools, system, user, assistant, tool_results].map(position);
     *step = Step {
         model: Arc::clone(model),
-        tokens: split(&step.tokens, left_cached),
+        tokens: split(&step.tokens.wide(), left_cached).narrow(),
         extras: step.extras.as_ref().map(|extras| {
             let tokens = split(&extras.tokens, extras.tokens.cached());
             let usd = model.tariff.as_ref().map_or(Usd::ZERO, |tariff| tariff.price(&tokens));

@@ -46,9 +46,9 @@ pub struct Relation {
     pub advances: bool,
     /// The weight of history that the new call would reuse if nothing were broken.
     pub reusable: u32,
-    /// Blocks of the old history that the new one still has, and how many of them are the assistant's.
+    /// Blocks of the old history that the new one still has, and whether one is the assistant's.
     pub shared: u32,
-    pub shared_replies: u32,
+    pub shares_reply: bool,
 }
 
 impl Shape {
@@ -67,13 +67,13 @@ pub fn relate(pair: Pair, previous: Shape) -> Relation {
         advances: replies(new) > replies(common),
         reusable: prompts[common].weight,
         shared: prompts[common].depth,
-        shared_replies: u32::from(replies(common) > 0),
+        shares_reply: replies(common) > 0,
     };
     let mut added =
         prompts.back_from(new).take((prompts[new].depth - prompts[common].depth) as usize);
-    if added
-        .any(|node| prompts.block(node).kind == Kind::Compaction && prompts.block(node).distinctive)
-    {
+    if added.any(|node| {
+        prompts.block(node).kind == Kind::Compaction && prompts.block(node).is_distinctive()
+    }) {
         return Relation { shape: Shape::Compacts(Compaction::Server), ..relation };
     }
     if prompts[common].key == prompts[old].key {
@@ -86,9 +86,8 @@ pub fn relate(pair: Pair, previous: Shape) -> Relation {
     let parting = Parting::new(pair);
     let survivors: Vec<_> = align::survivors(&parting.hunks, parting.fresh.unwrap_or(0)).collect();
     relation.shared += survivors.len() as u32;
-    relation.shared_replies +=
-        survivors.iter().filter(|&&at| prompts.block(parting.new[at]).by_assistant()).count()
-            as u32;
+    relation.shares_reply |=
+        survivors.iter().any(|&at| prompts.block(parting.new[at]).by_assistant());
     relation.shape = parting.shape(pair, previous);
     // After a fork, a reply is no answer to the old call.
     let own_turns = &parting.new[parting.fresh.unwrap_or(0)..];
@@ -211,7 +210,7 @@ impl<'a> Parting<'a> {
         let dropped = self.blocks(&self.old[hunk.old.clone()]);
         let has_both =
             dropped.clone().any(Block::by_assistant) && !dropped.clone().all(Block::by_assistant);
-        let whole_messages = dropped.last().is_some_and(|last| last.ends_message);
+        let whole_messages = dropped.last().is_some_and(|last| last.ends_message());
         hunk.new.is_empty() && whole_messages && (pinned.is_empty() || (near_start && has_both))
     }
 }

@@ -2,6 +2,7 @@
 
 mod align;
 mod block;
+mod changes;
 mod excerpt;
 mod head;
 pub mod history;
@@ -12,12 +13,13 @@ mod volatile;
 
 use std::ops::Range;
 
+pub use changes::Changes;
 pub use excerpt::Excerpt;
 pub use head::ToolChanges;
 pub use sharing::may_share;
 pub use volatile::Volatile;
 
-use crate::model::{Call, CallId, NodeId, Prompt, Prompts, Section, SettingKind};
+use crate::model::{Call, CallId, NodeId, Place, Prompt, Prompts, Section, SettingKind};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 use history::Shape;
@@ -175,7 +177,8 @@ impl<'a> Pair<'a> {
         let (prompts, end) = (self.prompts(), self.ends(section).1);
         let mut place = prompts[new.or(old).unwrap_or(end)].place;
         if new.is_none() && !end.is_empty() && prompts[end].place.field == place.field {
-            place.index = place.index.min(prompts[end].place.index.map(|last| last + 1));
+            let past_end = prompts[end].place.index().map(|last| last + 1);
+            place = Place::new(place.field, place.index().min(past_end));
         }
         let before = new.map_or(end, |new| prompts[new].parent);
         let intact = prompts

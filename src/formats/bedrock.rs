@@ -51,7 +51,7 @@ fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     };
     let beside = Beside { model: record["modelId"].str(), provider: "bedrock", usage: &usage };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
-    draft.answer.id = draft.answer.id.or(record["requestId"].text().map(Into::into));
+    draft.id = draft.id.or(record["requestId"].text().map(Into::into));
     for (name, value) in record["requestMetadata"].fields() {
         draft.labels.add(name, value.text());
     }

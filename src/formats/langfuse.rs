@@ -68,7 +68,7 @@ fn generation(observation: &Json, trace: &Json, found: &mut Found) -> Result<(),
     };
     let beside = Beside { model, provider: "", usage: &usage };
     let Some(mut draft) = traced.call(exchange, beside, found.decoder)? else { return Ok(()) };
-    draft.answer.id = draft.answer.id.or(observation["id"].text().map(Into::into));
+    draft.id = draft.id.or(observation["id"].text().map(Into::into));
     draft.labels.add("session", trace.one_of(&["sessionId", "session_id"]).text());
     draft.labels.add("user", trace.one_of(&["userId", "user_id"]).text());
     draft.labels.add("trace", observation.one_of(&["traceId", "trace_id"]).text());

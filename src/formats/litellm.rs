@@ -56,8 +56,7 @@ fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
     draft.route.unlogged = Unlogged { text: holds(&request, "litellm_truncated"), ..unlogged };
-    draft.answer.id =
-        draft.answer.id.or(record.one_of(&["id", "request_id"]).text().map(Into::into));
+    draft.id = draft.id.or(record.one_of(&["id", "request_id"]).text().map(Into::into));
     add_labels(record, &metadata, &mut draft.labels);
     found.call(Some(draft), None);
     Ok(())

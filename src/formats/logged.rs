@@ -73,9 +73,9 @@ fn recount_ai_sdk_5(draft: &mut Draft, response: &Json, beside: &Json) -> Result
         && let Some(Usage { tokens, .. }) = &mut draft.answer.usage
     {
         let written = response.at("providerMetadata.anthropic.cacheCreationInputTokens");
-        tokens.uncached = count(&counts["inputTokens"])?.unwrap_or(tokens.uncached);
+        tokens.uncached = count(&counts["inputTokens"])?.map_or(tokens.uncached, |it| it as u32);
         if tokens.written() == 0 {
-            tokens.write_short = count(written)?.unwrap_or(0);
+            tokens.write_short = count(written)?.unwrap_or(0) as u32;
         }
     }
     Ok(())

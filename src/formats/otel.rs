@@ -134,8 +134,7 @@ fn read_span(span: &Json, resource: &Json, found: &mut Found) -> Result<(), Dama
         model.clone_into(&mut draft.route.model);
     }
     let id = span.any(&SPAN_IDS);
-    draft.answer.id =
-        draft.answer.id.or(text(&["gen_ai.response.id"]).or(id.text()).map(Into::into));
+    draft.id = draft.id.or(text(&["gen_ai.response.id"]).or(id.text()).map(Into::into));
     draft.labels.add("session", text(&["gen_ai.conversation.id", "session.id"]));
     draft.labels.add("user", text(&["user.id", "enduser.id"]));
     draft.labels.add("agent", text(&["gen_ai.agent.name"]));

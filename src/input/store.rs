@@ -1,6 +1,7 @@
 //! Gives back the JSON of a prompt element, so that decoding need keep no text in memory.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
@@ -41,27 +42,30 @@ impl Store {
     pub fn keep(&self, bytes: &[u8], origin: Option<(u32, u64)>) -> Span {
         let (len, hash) = (bytes.len() as u32, hash(bytes));
         if let Some((file, offset)) = origin {
-            return Span { file: Some(file), offset, len, hash };
+            return Span { file, offset, len, hash };
         }
         let offset = lock(&self.copies).add(bytes, hash).unwrap_or_else(|error| {
-            self.report(None, format!("cannot keep a copy of the prompts' text: {error}"));
+            self.report(
+                "temporary folder",
+                format!("cannot keep a copy of the prompts' text: {error}"),
+            );
             u64::MAX
         });
-        Span { file: None, offset, len, hash }
+        Span { file: Span::COPY, offset, len, hash }
     }
 
     /// `None` if the bytes are gone, which [`Self::problems`] then reports.
     pub fn fetch(&self, span: Span) -> Option<Vec<u8>> {
-        let path = span.file.and_then(|file| self.sources[file as usize].path.as_ref());
-        let bytes = match path {
+        let source = self.sources.get(span.file as usize);
+        let bytes = match source.and_then(|source| source.path.as_ref()) {
             Some(path) => File::open(path).and_then(|mut file| read_at(&mut file, span)),
             None => lock(&self.copies).read(span),
         };
         let bytes = bytes.ok().filter(|bytes| hash(bytes) == span.hash);
-        if bytes.is_none() && span.file.is_some() {
+        if let (None, Some(source)) = (&bytes, source) {
             self.report(
-                span.file,
-                "changed during the run, so some breaks could not be located".into(),
+                &source.name,
+                "changed during the run, so some breaks could not be located",
             );
         }
         bytes
@@ -71,9 +75,8 @@ impl Store {
         lock(&self.problems).iter().cloned().collect()
     }
 
-    fn report(&self, file: Option<u32>, message: String) {
-        let name = file.map_or("temporary folder", |file| &self.sources[file as usize].name);
-        lock(&self.problems).insert(Problem::new(name, None, message));
+    fn report(&self, file: &str, message: impl Display) {
+        lock(&self.problems).insert(Problem::new(file, None, message));
     }
 }
 

@@ -76,7 +76,7 @@ impl Index {
                 call.prompt.is_some_and(|prompt| needs.sessions || has_reply(prompts, prompt));
         }
         for call in traffic.calls.iter().filter(|_| needs.history) {
-            for block in prompts.blocks(&call.reply).iter().filter(|block| block.distinctive) {
+            for block in prompts.blocks(&call.reply).iter().filter(|block| block.is_distinctive()) {
                 repeated.entry(block.identity).and_modify(|again| *again = true).or_insert(false);
             }
         }
@@ -119,9 +119,8 @@ impl Index {
     pub fn named_parent(&self, traffic: &Traffic, id: CallId) -> Option<CallId> {
         let call = traffic.call(id);
         let key = match call.follows.as_deref()? {
-            Follows::Response(id)
-            | Follows::Thread(id)
-            | Follows::Transcript { previous: id, .. } => Key::ResponseId(hash(id)),
+            Follows::Response(id) | Follows::Thread(id) => Key::ResponseId(hash(id)),
+            Follows::Transcript { previous, .. } => Key::ResponseId(hash(&traffic.ids[*previous])),
             Follows::Conversation(id) => Key::Conversation(hash(id)),
         };
         let only_one = match call.follows.as_deref()? {
@@ -142,7 +141,7 @@ impl Index {
             return;
         }
         self.last_in_file.insert(call.file, id);
-        if let Some(response) = call.answer.id.as_deref().filter(|_| self.needs.ids) {
+        if let Some(response) = traffic.response_id(call).filter(|_| self.needs.ids) {
             self.insert(Key::ResponseId(hash(response)), id);
         }
         if let Some(Follows::Conversation(conversation)) = call.follows.as_deref() {

@@ -53,8 +53,9 @@ impl Search<'_> {
         let common = self.prompts.common(self.other(id).1[Section::History], self.end());
         let sent_last_reply =
             self.prompts[common].assistant_weight == self.prompts[self.end()].assistant_weight;
-        let gave_last_reply =
-            self.echoes(id, last_exchange(self.prompts, self.end())).any(|block| block.distinctive);
+        let gave_last_reply = self
+            .echoes(id, last_exchange(self.prompts, self.end()))
+            .any(|block| block.is_distinctive());
         let extends = relation.shape == Shape::Appends;
         (
             sent_last_reply,
@@ -73,8 +74,8 @@ impl Search<'_> {
             (false, false, false, false);
         for block in echoes {
             unique |= self.past.index.said_once(block.identity);
-            tool_call |= block.distinctive && block.kind != Kind::Text;
-            (distinctive, repeated) = (distinctive | block.distinctive, true);
+            tool_call |= block.is_distinctive() && block.kind != Kind::Text;
+            (distinctive, repeated) = (distinctive | block.is_distinctive(), true);
         }
         // One agent's answer is often pasted into another's conversation.
         if (unique || (distinctive && self.is_near(id)))
@@ -86,16 +87,16 @@ impl Search<'_> {
         let same_opening = !self.prompts.common(prompt[Section::History], self.end()).is_empty();
         let unopposed = repeated || other.reply.is_empty();
         self.is_near(id)
-            && match relation.shared_replies {
+            && match relation.shares_reply {
                 // Unrelated conversations share stock turns, but do not go on from them.
-                1.. => {
+                true => {
                     (same_opening && !breaks)
                         || (relation.shared >= 2
                             && relation.advances
                             && (unopposed || same_opening))
                 }
-                0 if breaks => relation.advances && unopposed && self.same_head(id),
-                0 => {
+                false if breaks => relation.advances && unopposed && self.same_head(id),
+                false => {
                     relation.advances
                         && unopposed
                         && matches!(relation.shape, Shape::Appends | Shape::DropsTail)

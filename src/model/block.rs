@@ -48,11 +48,17 @@ pub struct Block {
     pub role: Role,
     pub kind: Kind,
     pub mark: Option<Lifetime>,
-    /// Unlikely to recur by chance, unlike "OK" or `call_0`.
-    pub distinctive: bool,
-    /// Its text says little about its tokens: an image, a signature, a built-in tool.
-    pub opaque: bool,
-    pub ends_message: bool,
+    pub flags: Flags,
+}
+
+/// Bits, which keep a block to three words.
+#[derive(Clone, Copy, Debug)]
+pub struct Flags(u8);
+
+impl Flags {
+    pub fn new(distinctive: bool, opaque: bool, ends_message: bool) -> Self {
+        Self(u8::from(distinctive) | u8::from(opaque) << 1 | u8::from(ends_message) << 2)
+    }
 }
 
 /// Hashes of a long text's first and last stretch, which tell without the text whether two
@@ -84,6 +90,20 @@ impl Block {
             .then_some(Edges { lead: (self.identity >> 32) as u32, trail: self.identity as u32 })
     }
 
+    /// Unlikely to recur by chance, unlike "OK" or `call_0`.
+    pub fn is_distinctive(&self) -> bool {
+        self.flags.0 & 1 != 0
+    }
+
+    /// Its text says little about its tokens: an image, a signature, a built-in tool.
+    pub fn is_opaque(&self) -> bool {
+        self.flags.0 & 2 != 0
+    }
+
+    pub fn ends_message(&self) -> bool {
+        self.flags.0 & 4 != 0
+    }
+
     pub fn by_assistant(&self) -> bool {
         self.role == Role::Assistant
     }
@@ -92,12 +112,17 @@ impl Block {
 /// Where an element's JSON can be read again.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
-    /// An input file, or `None` for the store's own copy.
-    pub file: Option<u32>,
+    /// An input file, or [`Span::COPY`].
+    pub file: u32,
     pub offset: u64,
     pub len: u32,
     /// Of the raw bytes, to notice a file that changed.
     pub hash: u64,
+}
+
+impl Span {
+    /// In place of a file: the store's own copy.
+    pub const COPY: u32 = u32::MAX;
 }
 
 /// One item of `tools`, `system` or `messages`, exactly as it was spelled.

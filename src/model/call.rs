@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
-    Block, BlockId, Element, Field, Prompt, Quotes, Route, Time, Tokens, Usd, disguised_label,
+    Block, BlockId, Element, Field, Prompt, Quotes, ResponseId, Route, Time, Tokens, Usd,
+    disguised_label,
 };
 
 /// A call's place in time order.
@@ -21,6 +22,7 @@ pub struct Call {
     pub prompt: Option<Prompt>,
     pub follows: Option<Box<Follows>>,
     pub reply: Range<BlockId>,
+    pub id: Option<ResponseId>,
     pub answer: Answer,
 }
 
@@ -34,6 +36,8 @@ pub struct Draft {
     pub parts: Option<Vec<(Field, Part)>>,
     pub follows: Option<Follows>,
     pub reply: Vec<Block>,
+    /// The response's id.
+    pub id: Option<Box<str>>,
     pub answer: Answer,
 }
 
@@ -76,7 +80,7 @@ pub enum Follows {
     /// The server holds the history of the conversation with this id.
     Conversation(String),
     /// A transcript names the response before this one, and what the agent did in between.
-    Transcript { previous: String, event: Option<AgentEvent> },
+    Transcript { previous: ResponseId, event: Option<AgentEvent> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,20 +103,17 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
-    pub id: Option<Box<str>>,
     pub outcome: Outcome,
     /// The reply stopped at the output limit.
     pub cut_off: bool,
     pub quotes: Quotes,
     pub usage: Option<Usage>,
-    /// The provider's own word on a cache miss, such as `tools_changed`.
-    pub verdict: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     /// The pass that produced the reply.
-    pub tokens: Tokens,
+    pub tokens: Tokens<u32>,
     /// Whether reads and writes were reported at all.
     pub has_cache_counters: bool,
     /// Whether writes were reported by lifetime.
@@ -130,6 +131,8 @@ pub struct ExtraUsage {
     pub cleared: u64,
     /// What the biller itself says it charged.
     pub charge: Option<Usd>,
+    /// The provider's own word on a cache miss, such as `tools_changed`.
+    pub verdict: Option<Box<str>>,
 }
 
 /// A further pass within one call: a compaction, an advisor, a round of server tools.
@@ -153,12 +156,16 @@ impl Call {
         matches!(self.answer.outcome, Outcome::Failed | Outcome::TooLong)
     }
 
+    pub fn extra_usage(&self) -> Option<&ExtraUsage> {
+        self.answer.usage.as_ref()?.extra.as_deref()
+    }
+
     pub fn cleared_by_server(&self) -> u64 {
-        self.answer
-            .usage
-            .as_ref()
-            .and_then(|usage| usage.extra.as_ref())
-            .map_or(0, |extra| extra.cleared)
+        self.extra_usage().map_or(0, |extra| extra.cleared)
+    }
+
+    pub fn verdict(&self) -> Option<&str> {
+        self.extra_usage()?.verdict.as_deref()
     }
 
     pub fn server_worked(&self) -> bool {

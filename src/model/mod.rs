@@ -3,6 +3,7 @@
 mod block;
 mod call;
 mod finding;
+mod ids;
 mod place;
 mod prompt;
 mod route;
@@ -18,6 +19,7 @@ mod weight;
 pub use block::*;
 pub use call::*;
 pub use finding::*;
+pub use ids::*;
 pub use place::*;
 pub use prompt::*;
 pub use route::*;

@@ -1,6 +1,7 @@
 //! Where in a request body each part of a prompt stands.
 
 use std::fmt;
+use std::num::NonZeroU32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Section {
@@ -71,13 +72,24 @@ impl Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub field: Field,
-    /// `None` where the field holds one value, not a list.
-    pub index: Option<u32>,
+    /// From 1, so that `None` takes no room.
+    position: Option<NonZeroU32>,
+}
+
+impl Place {
+    /// `index` is `None` where the field holds one value, not a list.
+    pub fn new(field: Field, index: Option<u32>) -> Self {
+        Self { field, position: index.and_then(|index| NonZeroU32::new(index + 1)) }
+    }
+
+    pub fn index(self) -> Option<u32> {
+        self.position.map(|position| position.get() - 1)
+    }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.field.path())?;
-        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
+        self.index().map_or(Ok(()), |index| write!(f, "[{index}]"))
     }
 }

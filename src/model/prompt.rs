@@ -55,7 +55,6 @@ pub struct Node {
     pub opaque: bool,
     /// The nearest marked node before this one.
     marked_before: NodeId,
-    first_child: NodeId,
 }
 
 #[derive(Debug)]
@@ -64,8 +63,16 @@ pub struct Prompts {
     blocks: Vec<Block>,
     /// The blocks of each element, in rising order, and its JSON. Replies have none.
     sources: Vec<(Range<BlockId>, Span)>,
+    known: Known,
+}
+
+/// What finds an element or a node again, so that it is added only once.
+#[derive(Debug, Default)]
+struct Known {
     elements: FxHashMap<u64, BlockId>,
-    /// By a hash of parent, block, place and mark. A node's first child needs no entry.
+    /// By the parent's id.
+    first_children: Vec<NodeId>,
+    /// By a hash of parent, block, place and mark.
     later_children: FxHashMap<u64, NodeId>,
 }
 
@@ -74,7 +81,7 @@ impl Default for Prompts {
         let empty = Node {
             parent: NodeId(0),
             block: 0,
-            place: Place { field: Field(0), index: None },
+            place: Place::new(Field(0), None),
             mark: None,
             key: 0,
             depth: 0,
@@ -83,15 +90,12 @@ impl Default for Prompts {
             result_weight: 0,
             opaque: false,
             marked_before: NodeId(0),
-            first_child: NodeId(0),
         };
-        let (elements, later_children) = Default::default();
         Self {
             nodes: vec![empty],
             blocks: Vec::new(),
             sources: Vec::new(),
-            elements,
-            later_children,
+            known: Known::default(),
         }
     }
 }
@@ -199,9 +203,9 @@ impl Prompts {
             return;
         }
         let key = mix(element.section as u64, element.span.hash);
-        let first = self.elements.get(&key).copied().unwrap_or_else(|| {
+        let first = self.known.elements.get(&key).copied().unwrap_or_else(|| {
             let first = self.add_blocks(&element.blocks, Some(element.span)).start;
-            self.elements.insert(key, first);
+            self.known.elements.insert(key, first);
             first
         });
         for (id, block) in (first..).zip(&element.blocks) {
@@ -225,15 +229,15 @@ impl Prompts {
             section => section,
         };
         // Anthropic ignores what precedes a summary, unless it is empty. OpenAI's, which is opaque, may follow kept messages.
-        let restarts = block.kind == Kind::Compaction && block.distinctive && !block.opaque;
+        let restarts =
+            block.kind == Kind::Compaction && block.is_distinctive() && !block.is_opaque();
         let parent = if restarts { NodeId::default() } else { prompt[section] };
         prompt.set(section, self.child(parent, id, place, mark));
     }
 
     /// Frees what only reading a log needs.
     pub fn forget_elements(&mut self) {
-        self.elements = FxHashMap::default();
-        self.later_children = FxHashMap::default();
+        self.known = Known::default();
     }
 
     fn child(
@@ -244,17 +248,19 @@ impl Prompts {
         mark: Option<Lifetime>,
     ) -> NodeId {
         let (above, next) = (self[parent], NodeId(self.nodes.len() as u32));
-        let first = &self[above.first_child];
-        if above.first_child.is_empty() {
-            self.nodes[parent.0 as usize].first_child = next;
+        self.known.first_children.resize(self.nodes.len(), NodeId::default());
+        let first_child = &mut self.known.first_children[parent.0 as usize];
+        let first = &self.nodes[first_child.0 as usize];
+        if first_child.is_empty() {
+            *first_child = next;
         } else if (first.block, first.place, first.mark) == (id, place, mark) {
-            return above.first_child;
+            return *first_child;
         } else {
-            let spelling = u64::from(place.index.unwrap_or(u32::MAX)) << 16
+            let spelling = u64::from(place.index().unwrap_or(u32::MAX)) << 16
                 | u64::from(place.field.0) << 8
                 | mark.map_or(0, |lifetime| lifetime as u64 + 1);
             let key = mix(mix(0, u64::from(parent.0) << 32 | u64::from(id)), spelling);
-            let known = *self.later_children.entry(key).or_insert(next);
+            let known = *self.known.later_children.entry(key).or_insert(next);
             if known != next {
                 return known;
             }
@@ -272,9 +278,8 @@ impl Prompts {
             weight: plus(above.weight, true),
             assistant_weight: plus(above.assistant_weight, block.by_assistant()),
             result_weight: plus(above.result_weight, block.kind == Kind::ToolResult),
-            opaque: above.opaque || block.opaque,
+            opaque: above.opaque || block.is_opaque(),
             marked_before: if above.mark.is_some() { parent } else { above.marked_before },
-            first_child: NodeId::default(),
         });
         next
     }

@@ -25,7 +25,7 @@ pub struct Step {
     pub model: Arc<Priced>,
     pub basis: Basis,
     /// The pass that produced the reply, as recorded or else as simulated.
-    pub tokens: Tokens,
+    pub tokens: Tokens<u32>,
     /// What the call paid for besides that pass: compaction and advisor passes, web searches.
     pub extras: Option<Box<Extras>>,
     /// The prompt's tokens by origin. In a transcript, everything past the head counts as tool results.
@@ -75,7 +75,8 @@ pub struct Makeup {
 impl Step {
     /// Everything that was billed, over all passes.
     pub fn billed(&self) -> Tokens {
-        self.tokens + self.extras.as_ref().map_or_else(Tokens::default, |extras| extras.tokens)
+        self.tokens.wide()
+            + self.extras.as_ref().map_or_else(Tokens::default, |extras| extras.tokens)
     }
 
     /// `None` if the model is unpriced and the log holds no charge, or if nothing is known of the call.
@@ -96,6 +97,6 @@ impl Step {
             Lifetime::Long => (0, cached - read),
         };
         let uncached = self.tokens.prompt() - cached;
-        Tokens { uncached, read, write_short, write_long, output: self.tokens.output }
+        Tokens { uncached, read, write_short, write_long, output: self.tokens.output.into() }
     }
 }

@@ -28,9 +28,9 @@ impl Tariff {
     }
 
     /// The price of a single pass over one prompt.
-    pub fn price(&self, tokens: &Tokens) -> Usd {
+    pub fn price<N: Copy + Into<u64>>(&self, tokens: &Tokens<N>) -> Usd {
         let rates = self.rates(tokens.prompt());
-        let times = |count: u64, rate: u64| i128::from(count) * i128::from(rate);
+        let times = |count: N, rate: u64| i128::from(count.into()) * i128::from(rate);
         Usd(times(tokens.uncached, rates.input)
             + times(tokens.read, rates.read)
             + times(tokens.write_short, rates.write_short)

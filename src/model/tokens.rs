@@ -3,30 +3,47 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
+/// Sums need `u64`. One pass fits `u32`, which halves what is kept for every call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Tokens {
-    pub uncached: u64,
-    pub read: u64,
+pub struct Tokens<N = u64> {
+    pub uncached: N,
+    pub read: N,
     /// Written to the cache at the default lifetime.
-    pub write_short: u64,
+    pub write_short: N,
     /// Written at the longer, dearer lifetime: 1 hour on Claude, 12 hours on GPT.
-    pub write_long: u64,
+    pub write_long: N,
     /// All billed output, reasoning included.
-    pub output: u64,
+    pub output: N,
 }
 
-impl Tokens {
+impl<N: Copy + Into<u64>> Tokens<N> {
     pub fn written(&self) -> u64 {
-        self.write_short + self.write_long
+        self.write_short.into() + self.write_long.into()
     }
 
     /// The length of the prefix that is in the cache after the call.
     pub fn cached(&self) -> u64 {
-        self.read + self.written()
+        self.read.into() + self.written()
     }
 
     pub fn prompt(&self) -> u64 {
-        self.uncached + self.cached()
+        self.uncached.into() + self.cached()
+    }
+
+    pub fn wide(self) -> Tokens {
+        self.map(Into::into)
+    }
+
+    fn map<M>(self, convert: impl Fn(N) -> M) -> Tokens<M> {
+        let [uncached, read, write_short, write_long, output] =
+            [self.uncached, self.read, self.write_short, self.write_long, self.output].map(convert);
+        Tokens { uncached, read, write_short, write_long, output }
+    }
+}
+
+impl Tokens {
+    pub fn narrow(self) -> Tokens<u32> {
+        self.map(|count| count.try_into().unwrap_or(u32::MAX))
     }
 }
 

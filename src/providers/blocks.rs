@@ -3,7 +3,7 @@
 use super::leaves::{self, Leaf};
 use super::pieces::{self, Piece};
 use crate::json::Json;
-use crate::model::{Block, Edges, ElementTraits, Kind, Role, Section, hash, mix, weigh};
+use crate::model::{Block, Edges, ElementTraits, Flags, Kind, Role, Section, hash, mix, weigh};
 
 /// The tokens that frame a block, and a middling image.
 const FRAME_WEIGHT: u32 = 3;
@@ -20,14 +20,10 @@ pub fn decode(section: Section, element: &Json) -> (Vec<Block>, ElementTraits) {
 
 /// The blocks of one element.
 pub fn of(pieces: &[Piece]) -> Vec<Block> {
-    let mut blocks: Vec<_> = pieces.iter().map(block).collect();
-    if let Some(last) = blocks.last_mut() {
-        last.ends_message = true;
-    }
-    blocks
+    (1..).zip(pieces).map(|(number, piece)| block(piece, number == pieces.len())).collect()
 }
 
-fn block(piece: &Piece) -> Block {
+fn block(piece: &Piece, ends_message: bool) -> Block {
     let mut content = mix(piece.role as u64, piece.kind as u64);
     let (mut weight, mut has_data) = (FRAME_WEIGHT, false);
     leaves::walk(piece.value, |path, leaf| {
@@ -49,6 +45,9 @@ fn block(piece: &Piece) -> Block {
         weight = weight.max(MEDIA_WEIGHT);
     }
     let (identity, distinctive) = identity(piece).unwrap_or((content, false));
+    let opaque = has_data
+        || matches!(piece.kind, Kind::Media | Kind::ServerTool)
+        || piece.is_built_in_tool();
     Block {
         hash: content,
         identity,
@@ -56,11 +55,7 @@ fn block(piece: &Piece) -> Block {
         role: piece.role,
         kind: piece.kind,
         mark: piece.mark,
-        distinctive,
-        opaque: has_data
-            || matches!(piece.kind, Kind::Media | Kind::ServerTool)
-            || piece.is_built_in_tool(),
-        ends_message: false,
+        flags: Flags::new(distinctive, opaque, ends_message),
     }
 }
 

@@ -43,7 +43,7 @@ pub fn read(exchange: &Exchange, endpoint: &Endpoint, answered_in: Option<Api>, 
     let parts = parts(body, endpoint.provider);
     route.forbidden_mark = parts.iter().find_map(|(field, part)| {
         let index = part.elements.iter().position(|element| element.traits.forbidden_mark)?;
-        Some(Place { field: *field, index: part.listed.then_some(index as u32) })
+        Some(Place::new(*field, part.listed.then_some(index as u32)))
     });
     route.settings = settings(body, route.api);
     let options = &body["prompt_cache_options"];

@@ -46,11 +46,7 @@ pub fn read(
     if dialect.is_some() || usage.is_some() || exchange.status.is_some_and(|status| status > 0) {
         answer.outcome = Outcome::Answered;
     }
-    answer.id = body.any(&["id", "responseId"]).text().map(Into::into);
-    answer.verdict = body
-        .any(&["diagnostics.cache_miss_reason.type", "prompt_cache_diagnostics.reason"])
-        .text()
-        .map(Into::into);
+    draft.id = body.any(&["id", "responseId"]).text().map(Into::into);
     let stop = [&*body, &body["choices"][0], &body["candidates"][0]].map(|part| {
         part.any(&[
             "stop_reason",
@@ -84,6 +80,10 @@ pub fn read(
             usage.extra().cleared += usage::count(&edit["cleared_input_tokens"])?
                 .filter(|_| edit["cleared_tool_uses"].exists())
                 .unwrap_or(0);
+        }
+        let verdicts = ["diagnostics.cache_miss_reason.type", "prompt_cache_diagnostics.reason"];
+        if let Some(verdict) = body.any(&verdicts).text() {
+            usage.extra().verdict = Some(verdict.into());
         }
         add_charges(usage, &body, endpoint.provider);
     }

@@ -155,7 +155,7 @@ pub fn read(counts: &Json) -> Result<Option<Usage>, BadCount> {
                     .is_some_and(|next| next["type"].str() == "fallback_message");
             usage.extra().passes.push(Pass {
                 model: pass["model"].text().map(str::to_owned),
-                tokens,
+                tokens: tokens.wide(),
                 free,
             });
         }
@@ -222,7 +222,8 @@ fn one_pass(counts: &Json) -> Result<Option<Usage>, BadCount> {
             write_short: written - write_long,
             write_long,
             output,
-        },
+        }
+        .narrow(),
         has_cache_counters: shape.omits_zeros || has(reads) || has(writes),
         has_lifetimes: has(long_writes) || has(&["cacheDetails"]),
         server_work: tool_prompts > 0,

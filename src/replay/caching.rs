@@ -76,7 +76,7 @@ impl Caching {
         let written = u64::from(cached - read);
         let write_long = match (self, self.lifetime(turn)) {
             (_, Lifetime::Long) => written,
-            (Self::Timed(Expiry::Mixed, _), _) => written.min(turn.step.tokens.write_long),
+            (Self::Timed(Expiry::Mixed, _), _) => written.min(turn.step.tokens.write_long.into()),
             _ => 0,
         };
         let write_short = written - write_long;

@@ -96,7 +96,7 @@ fn play<P: Policy>(
         let (mut memory, unprepared) = (before.memory, scene.outcome.usd);
         policy.prepare(&mut scene, &mut memory);
         scene.pay(match caching {
-            Caching::Recorded => turn.step.tokens,
+            Caching::Recorded => turn.step.tokens.wide(),
             _ => scene.tokens(turn.output),
         });
         if scene.prompt < prompt {

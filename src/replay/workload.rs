@@ -71,7 +71,7 @@ pub fn batches<'a>(steps: &'a [Step], settings: &Settings, models: &Models) -> V
             parent,
             sizes: sizes(step),
             head: step.head.min(narrow(step.tokens.prompt())),
-            output: narrow(step.tokens.output),
+            output: step.tokens.output,
             new_results,
             window: models.window(step).unwrap_or(NO_WINDOW),
             pause,
@@ -122,8 +122,8 @@ fn sizes(step: &Step) -> Sizes {
         prompt: narrow(step.tokens.prompt()),
         ideal_read: step.ideal_read,
         ideal_cached: step.ideal_cached,
-        fixed_read: narrow(step.tokens.read),
-        really_read: narrow(step.tokens.read),
+        fixed_read: step.tokens.read,
+        really_read: step.tokens.read,
         really_cached: narrow(step.tokens.cached()),
     }
 }
@@ -132,7 +132,7 @@ fn new_results(step: &Step, parent: Option<&Step>) -> u32 {
     let Some(parent) = parent else { return 0 };
     let added = step.makeup.tool_results.saturating_sub(parent.makeup.tool_results);
     // A transcript counts the replies as results too, and those cannot be cleared.
-    let reply = if step.makeup.assistant == 0 { narrow(parent.tokens.output) } else { 0 };
+    let reply = if step.makeup.assistant == 0 { parent.tokens.output } else { 0 };
     added.saturating_sub(reply)
 }
 

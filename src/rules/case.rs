@@ -58,6 +58,10 @@ impl<'a> Case<'a> {
         self.outlooks().of(self.id)
     }
 
+    pub fn last_compaction(self) -> Option<Self> {
+        self.outlooks().last_compaction(self.id).map(|id| self.other(id))
+    }
+
     pub fn demands(self) -> &'a Demands {
         self.judge.demands
     }
@@ -126,16 +130,16 @@ impl<'a> Case<'a> {
 
     /// Usage that shows what the cache really did.
     pub fn usage(self) -> Option<Tokens> {
-        self.ruler().trusted.then_some(self.step().tokens)
+        self.ruler().trusted.then(|| self.step().tokens.wide())
     }
 
     /// How the prompt was billed: as recorded, or as simulated where usage has no cache counters.
     pub fn billed(self) -> Tokens {
         match &self.call().answer.usage {
             Some(usage) if !usage.has_cache_counters => {
-                self.forecast().split(usage.tokens.prompt() as u32, usage.tokens.output)
+                self.forecast().split(usage.tokens.prompt() as u32, usage.tokens.output.into())
             }
-            _ => self.step().tokens,
+            _ => self.step().tokens.wide(),
         }
     }
 

@@ -78,7 +78,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(analysis: &'a Analysis, demands: &'a Demands) -> Self {
-        Self { analysis, outlooks: Outlooks::new(analysis), demands }
+        Self { analysis, outlooks: Outlooks::new(analysis, demands.token_budget), demands }
     }
 
     pub fn case(&self, id: CallId) -> Case<'_> {

@@ -109,11 +109,11 @@ fn altered_thinking(case: Case) -> Option<Cause> {
         .reply()
         .iter()
         .chain(earlier)
-        .filter(|block| block.kind == Kind::Thinking && block.distinctive)
+        .filter(|block| block.kind == Kind::Thinking && block.is_distinctive())
         .map(|block| (block.identity, block.hash))
         .collect();
     let reply_is_known =
-        parent.reply().iter().any(|block| block.kind == Kind::Thinking && block.distinctive);
+        parent.reply().iter().any(|block| block.kind == Kind::Thinking && block.is_distinctive());
     let added = case.added();
     let altered = added.iter().copied().find(|&node| {
         let block = prompts.block(node);

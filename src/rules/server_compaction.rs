@@ -58,7 +58,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
 }
 
 fn altered(case: Case) -> Option<Cause> {
-    let is_summary = |block: &&Block| block.kind == Kind::Compaction && block.distinctive;
+    let is_summary = |block: &&Block| block.kind == Kind::Compaction && block.is_distinctive();
     let parent = case.parent().filter(|_| case.is_fully_logged())?;
     let given = parent.reply().iter().rfind(is_summary)?;
     let sent = case

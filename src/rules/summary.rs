@@ -16,7 +16,7 @@ static SUMMARY_INCOMPLETE: Rule = Rule {
     explanation: "\
 After a compaction the summary is all that the agent knows of the task. It is reported when it is \
 empty, when it stopped at the output limit, or when most of the file paths and figures from the \
-user's messages are nowhere in the new prompt. Losing a string listed under `must_keep` in \
+user's messages are nowhere in the new prompt. Losing a string listed under `must-keep` in \
 `ctxlint.toml` is an error.
 
 Ask the summariser to copy the user's requirements word for word, give it room, and check its stop \
@@ -31,7 +31,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
         Cause::new(&SUMMARY_INCOMPLETE, Evidence::Confirmed, move || explain.clone())
             .grouped_as(place)
     };
-    if case.reply().iter().any(|block| block.kind == Kind::Compaction && !block.distinctive) {
+    if case.reply().iter().any(|block| block.kind == Kind::Compaction && !block.is_distinctive()) {
         causes.push(cause(
             "empty",
             Explanation::new(
@@ -113,10 +113,8 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     };
     let asked: Vec<_> = prompts.beyond(0, parent.history()).into_iter().filter(by_user).collect();
     // The request for the summary is not the user's, and neither is an earlier summary.
-    let own = &asked[usize::from(
-        parent.outlook().last_compaction.is_some() || parent.step().compacted,
-    )
-    .min(asked.len())..];
+    let own = &asked[usize::from(parent.last_compaction().is_some() || parent.step().compacted)
+        .min(asked.len())..];
     let own = &own[..own.len().saturating_sub(usize::from(parent.link().writes_summary))];
     let texts: Vec<_> =
         traffic.texts(own.iter().copied()).into_iter().filter(|text| is_typed(text)).collect();

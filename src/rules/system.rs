@@ -59,7 +59,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
                 causes.push(breaks::cause(case, change, &SYSTEM_CHANGED, edited))
             }
             (What::OtherHead, _)
-                if case.link().relation.shared_replies > 0 || case.link().relation.advances =>
+                if case.link().relation.shares_reply || case.link().relation.advances =>
             {
                 causes.push(
                     breaks::cause(case, change, &SIDE_CALL_OFF_PREFIX, side_call)

@@ -26,10 +26,10 @@ const FEW_CALLS: u32 = 3;
 const MANY_CALLS: u32 = 20;
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
-    let Some(earlier) = case.outlook().last_compaction.filter(|_| case.step().compacted) else {
+    let Some(earlier) = case.last_compaction().filter(|_| case.step().compacted) else {
         return;
     };
-    let earlier = case.other(earlier);
+
     let (calls, payback) = (case.step().turn - earlier.step().turn, payback_calls(earlier));
     if calls >= payback.unwrap_or(MANY_CALLS).clamp(FEW_CALLS, MANY_CALLS) {
         return;
@@ -70,7 +70,7 @@ fn payback_calls(case: Case) -> Option<u32> {
     let rates = after.model.tariff.as_ref().map_or(&TYPICAL, |tariff| &tariff.base);
     let kept = after.tokens.prompt().saturating_sub(after.head.into());
     let write = if after.lifetime == Lifetime::Long { rates.write_long } else { rates.write_short };
-    let summary = if before.writes_summary { before.tokens.output } else { 0 };
+    let summary: u64 = if before.writes_summary { before.tokens.output.into() } else { 0 };
     let cost = (summary * rates.output + kept * write.saturating_sub(rates.read)) as f64;
     let resent_at = if before.tokens.read > 0 { rates.read } else { rates.input };
     let saving = before.tokens.prompt().saturating_sub(after.tokens.prompt()) * resent_at;

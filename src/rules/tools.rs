@@ -55,7 +55,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
 fn only_advisor(case: Case) -> bool {
     let tools = case.pair().map(|pair| pair.tool_changes()).unwrap_or_default();
     let is_advisor = |&node: &NodeId| {
-        case.prompts().block(node).opaque && case.traffic().tool_name(node) == "advisor"
+        case.prompts().block(node).is_opaque() && case.traffic().tool_name(node) == "advisor"
     };
     case.read_all_of_earlier() != Some(false)
         && tools.added.iter().chain(&tools.removed).all(is_advisor)

@@ -76,7 +76,7 @@ fn named_by_log(case: Case) -> Option<(&'static Rule, &'static str)> {
     } else {
         None
     };
-    Some(match (case.call().answer.verdict.as_deref(), event) {
+    Some(match (case.call().verdict(), event) {
         (Some("tools_changed"), _) => (&tools::TOOLS_CHANGED, "the tools"),
         (Some("system_changed"), _) => (&system::SYSTEM_CHANGED, "the system prompt"),
         (Some("messages_changed" | "input_changed"), _) => {

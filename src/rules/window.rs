@@ -35,7 +35,7 @@ static TOKEN_BUDGET_EXCEEDED: Rule = Rule {
     severity: Severity::Error,
     summary: "A conversation goes past the token budget in the configuration",
     explanation: "\
-`token_budget` in `ctxlint.toml` limits the prompt and output tokens that one conversation may be \
+`token-budget` in `ctxlint.toml` limits the prompt and output tokens that one conversation may be \
 billed for, cached or not. The call that crosses it is reported.
 
 Compact earlier, cap the number of steps, or have the agent wrap up as the budget runs low.",
@@ -77,7 +77,7 @@ fn near_limit(case: Case) -> Option<Cause> {
     let managed = case.agent().is_some()
         || case.call().route.server_edits
         || case.outlook().compacts_later
-        || case.outlook().last_compaction.is_some();
+        || case.last_compaction().is_some();
     let grows = case.parent().is_some() || case.link().continued;
     let summed = case.call().server_worked();
     let explain = move || {
@@ -126,8 +126,7 @@ fn oversized(case: Case) -> Option<Cause> {
 }
 
 fn over_budget(case: Case) -> Option<Cause> {
-    let (budget, before, billed) =
-        (case.demands().token_budget?, case.outlook().spent, case.step().billed());
+    let budget = case.demands().token_budget?;
     let explain = move || {
         let spent = tokens(case.outlooks().spent_by(case.step().thread));
         Explanation::new(
@@ -138,6 +137,7 @@ fn over_budget(case: Case) -> Option<Cause> {
             "compact earlier, cap the steps, or have the agent wrap up as the budget runs low",
         )
     };
-    (before <= budget && before + billed.prompt() + billed.output > budget)
+    case.outlook()
+        .passes_budget
         .then(|| Cause::new(&TOKEN_BUDGET_EXCEEDED, by_usage(case), explain))
 }

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::log::{self, Contents};
-use super::{ReadOptions, Traffic, copies, halves};
+use super::{ReadOptions, Traffic, halves};
 use crate::formats::Tie;
 use crate::input::{Problem, Store};
-use crate::model::{Call, Draft, Labels, Place, Prompt, Prompts, Route};
+use crate::model::{Call, Draft, Labels, Place, Prompt, Prompts, ResponseIds, Route};
 use crate::words::plural;
 
 #[derive(Default)]
 pub struct Collector {
     pub prompts: Prompts,
+    pub ids: ResponseIds,
     routes: FxHashSet<Arc<Route>>,
     labels: FxHashSet<Arc<Labels>>,
 }
@@ -33,7 +34,7 @@ impl Collector {
             let mut prompt = Prompt::default();
             for (field, part) in parts {
                 for (index, element) in (0..).zip(&part.elements) {
-                    let place = Place { field, index: part.listed.then_some(index) };
+                    let place = Place::new(field, part.listed.then_some(index));
                     self.prompts.push_element(&mut prompt, element, place, draft.follows.is_none());
                 }
             }
@@ -49,6 +50,7 @@ impl Collector {
             prompt,
             follows: draft.follows.map(Box::new),
             reply: self.prompts.add_blocks(&draft.reply, None),
+            id: draft.id.and_then(|id| self.ids.add(&id)),
             answer: draft.answer,
         }
     }
@@ -62,13 +64,13 @@ impl Collector {
         let Contents { mut calls, ties, mut passed_over, mut problems } = concatenate(files);
         let mut dropped = self.untie(&mut calls, &ties);
         drop(ties);
-        passed_over.copies = copies::drop_copies(&mut calls, &mut dropped, &self.prompts);
+        passed_over.copies = self.drop_copies(&mut calls, &mut dropped);
         let mut dropped = dropped.into_iter();
         calls.retain(|_| dropped.next() == Some(false));
         problems.extend(keep_period(&mut calls, options, &store));
         sort_by_time(&mut calls);
         problems.sort();
-        Traffic { calls, prompts: self.prompts, passed_over, store, problems }
+        Traffic { calls, prompts: self.prompts, ids: self.ids, passed_over, store, problems }
     }
 
     /// Joins halves, and tells which records are no calls of their own.

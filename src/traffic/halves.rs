@@ -107,7 +107,7 @@ impl Collector {
         let mut labels = (*request.labels).clone();
         response.labels.0.iter().for_each(|(name, value)| labels.add(name, Some(value)));
         request.time = request.time.or(response.time);
-        request.reply = response.reply.clone();
+        (request.id, request.reply) = (response.id, response.reply.clone());
         request.answer = std::mem::take(&mut response.answer);
         let ends =
             request.prompt.iter().flat_map(|prompt| Section::ALL.map(|section| prompt[section]));

@@ -15,13 +15,14 @@ use rayon::prelude::*;
 
 use crate::decode::Decoder;
 use crate::input::{Problem, Source, Store};
-use crate::model::{Call, CallId, Location, Prompts, Time};
+use crate::model::{Call, CallId, Location, Prompts, ResponseIds, Time};
 use collect::Collector;
 
 pub struct Traffic {
     pub calls: Vec<Call>,
     pub prompts: Prompts,
     pub passed_over: PassedOver,
+    pub ids: ResponseIds,
     store: Store,
     problems: Vec<Problem>,
 }
@@ -65,6 +66,10 @@ impl Traffic {
 
     pub fn call(&self, id: CallId) -> &Call {
         &self.calls[id as usize]
+    }
+
+    pub fn response_id(&self, call: &Call) -> Option<&str> {
+        call.id.map(|id| &self.ids[id])
     }
 
     pub fn files(&self) -> &[Source] {

@@ -93,7 +93,7 @@ impl Transcript {
         admit: impl FnOnce(Draft) -> Call,
     ) -> u32 {
         let Turn { mut draft, lane, effort } = turn;
-        let id = draft.answer.id.as_deref().unwrap_or_default();
+        let id = draft.id.as_deref().unwrap_or_default();
         let size = |answer: &Answer| answer.usage.as_ref().map(|usage| usage.tokens.prompt());
         // A mock gives one short id to every reply, but their prompts differ in size.
         let is_same = |known: &Call| {
@@ -230,10 +230,11 @@ impl Transcript {
             efforts.is_some_and(|(new, old)| new != old).then_some(AgentEvent::SettingChanged);
         let earliest =
             self.calls[previous].time.and_then(|time| Time::from_millis(time.millis() + 1));
-        let previous = self.calls[previous].answer.id.as_deref().unwrap_or_default().to_owned();
+        let previous = self.calls[previous].id;
         let call = &mut self.calls[call];
         call.time = call.time.and(call.time.max(earliest));
-        call.follows =
-            Some(Box::new(Follows::Transcript { previous, event: graver(event, changed) }));
+        call.follows = previous.map(|previous| {
+            Box::new(Follows::Transcript { previous, event: graver(event, changed) })
+        });
     }
 }

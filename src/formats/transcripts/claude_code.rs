@@ -133,8 +133,7 @@ fn reply(line: &Json, frame: &Json, agent: &Json) -> Result<What, Damage> {
     };
     draft.reply.clear();
     draft.answer.quotes = Default::default();
-    draft.answer.id =
-        draft.answer.id.or_else(|| line.one_of(&["requestId", "uuid"]).text().map(Into::into));
+    draft.id = draft.id.or_else(|| line.one_of(&["requestId", "uuid"]).text().map(Into::into));
     draft.route.agent = Some("Claude Code");
     draft.route.api = Api::Messages;
     draft.route.billing.provider = provider(&draft);
@@ -149,7 +148,7 @@ fn reply(line: &Json, frame: &Json, agent: &Json) -> Result<What, Damage> {
 }
 
 fn provider(draft: &Draft) -> Provider {
-    match draft.answer.id.as_deref().unwrap_or_default() {
+    match draft.id.as_deref().unwrap_or_default() {
         id if id.starts_with("msg_bdrk_") => Provider::Bedrock,
         id if id.starts_with("msg_vrtx_") => Provider::Vertex,
         _ if draft.route.model.starts_with("claude") => Provider::Anthropic,

@@ -122,7 +122,8 @@ fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
                 return Ok(());
             };
             let total = usage::read(payload.at("info.total_token_usage"))?;
-            let Tokens { uncached, read, output, .. } = total.as_ref().unwrap_or(&usage).tokens;
+            let Tokens { uncached, read, output, .. } =
+                total.as_ref().unwrap_or(&usage).tokens.wide();
             Item::Count {
                 total: [uncached, read, output].into_iter().fold(0, mix),
                 usage: usage.into(),

@@ -76,12 +76,8 @@ fn draft(agent: &'static str, api: Api, model: &str, id: String, usage: Option<U
     let (model, requested_model) = (model.to_owned(), model.to_owned());
     Draft {
         route: Route { agent: Some(agent), api, model, requested_model, ..Route::default() },
-        answer: Answer {
-            id: Some(id.into()),
-            outcome: Outcome::Answered,
-            usage,
-            ..Answer::default()
-        },
+        id: Some(id.into()),
+        answer: Answer { outcome: Outcome::Answered, usage, ..Answer::default() },
         ..Draft::default()
     }
 }

@@ -50,8 +50,7 @@ fn call(message: &Json) -> Result<Draft, Damage> {
         output: &counts["output"],
     }
     .apart();
-    let usage =
-        usage::read(&counts)?.filter(|usage| usage.tokens.prompt() + usage.tokens.output > 0);
+    let usage = usage::read(&counts)?.filter(|usage| usage.tokens != Default::default());
     let api = match message["api"].str() {
         "anthropic-messages" => Api::Messages,
         api if api.ends_with("responses") => Api::Responses,

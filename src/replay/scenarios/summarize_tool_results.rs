@@ -21,7 +21,7 @@ pub(super) fn set_up(bench: &Bench, _: &[Scenario]) -> Result<Setup, Absent> {
     let summary = results.summary_tokens;
     let longest_kept = summary.saturating_mul(WORTHWHILE_RATIO);
     let summarize = move |result: u32| {
-        let call = Tokens { uncached: result.into(), output: summary.into(), ..Tokens::default() };
+        let call = Tokens { uncached: result, output: summary, ..Tokens::default() };
         (result > longest_kept).then(|| Replacement {
             tokens: summary,
             usd: tariff.price(&call),
