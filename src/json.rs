@@ -1,5 +1,6 @@
 //! JSON that borrows its text from the log and keeps the order of its keys.
 
+mod fields;
 mod mend;
 pub mod quoted;
 mod serial;
@@ -12,6 +13,7 @@ use serde::de::{Deserialize, DeserializeSeed};
 use serde_json::Number;
 
 use crate::model::Part;
+pub use fields::Fields;
 
 #[derive(Clone, Debug, Default)]
 pub enum Json<'a> {
@@ -21,7 +23,7 @@ pub enum Json<'a> {
     Number(Number),
     Text(Cow<'a, str>),
     List(Vec<Json<'a>>),
-    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+    Object(Fields<'a>),
     /// A field that may be part of a prompt, already decoded, and its raw bytes in case it is not.
     Part(Box<(Part, &'a [u8])>),
 }
@@ -176,15 +178,16 @@ impl<'a> Json<'a> {
     }
 
     /// The value at a path such as `usage.input_tokens`.
+    #[inline]
     pub fn at(&self, path: &str) -> &Self {
-        // Most look-ups miss, so the path is not split until one of its keys has matched.
-        for (name, value) in self.fields() {
-            let next = path.as_bytes().get(name.len());
-            if matches!(next, None | Some(b'.')) && starts_with(path, name) {
-                return if next.is_none() { value } else { value.at(&path[name.len() + 1..]) };
-            }
+        let Self::Object(fields) = self else { return &NULL };
+        let leads = |name: &str| {
+            matches!(path.as_bytes().get(name.len()), None | Some(b'.')) && starts_with(path, name)
+        };
+        match fields.that_may_be(path).iter().find(|(name, _)| leads(name)) {
+            Some((name, value)) => path.get(name.len() + 1..).map_or(value, |rest| value.at(rest)),
+            None => &NULL,
         }
-        &NULL
     }
 
     /// The first of these paths that has a value.
@@ -204,23 +207,18 @@ impl<'a> Json<'a> {
 
     #[inline]
     fn field(&self, key: &str) -> Option<&Self> {
-        let mut fields = self.fields().iter();
-        fields
-            .find(|(name, _)| name.len() == key.len() && starts_with(key, name))
-            .map(|(_, value)| value)
+        let Self::Object(fields) = self else { return None };
+        let is_wanted = |name: &str| name.len() == key.len() && starts_with(key, name);
+        fields.that_may_be(key).iter().find(|(name, _)| is_wanted(name)).map(|(_, value)| value)
     }
 
     /// A field to write to, added if it is missing. Anything but an object becomes one.
     pub fn entry(&mut self, key: &str) -> &mut Self {
         if !self.is_object() {
-            *self = Self::Object(Vec::new());
+            *self = Self::Object(Fields::default());
         }
         let Self::Object(fields) = self else { unreachable!("made an object above") };
-        let at = fields.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
-            fields.push((key.to_owned().into(), Self::Null));
-            fields.len() - 1
-        });
-        &mut fields[at].1
+        fields.entry(key)
     }
 
     /// Takes over every field of `newer` that is not null.

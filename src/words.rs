@@ -1,5 +1,7 @@
 //! Numbers and names as people read them.
 
+use std::fmt::Display;
+
 /// `950`, `7,086`, `556k`, `1.2M`.
 pub fn tokens(count: u64) -> String {
     match count {
@@ -21,6 +23,15 @@ pub fn grouped(count: u64) -> String {
 /// `1 call`, `29 calls`.
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// `a, b and 3 more`: the first few names, out of `count`.
+pub fn some_of<T: Display>(shown: impl IntoIterator<Item = T>, count: usize) -> String {
+    let names: Vec<_> = shown.into_iter().map(|name| name.to_string()).collect();
+    match count - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {} more", names.join(", "), grouped(more as u64)),
+    }
 }
 
 /// A share as a whole percentage that never rounds to all or nothing.

@@ -33,7 +33,7 @@ pub fn fill_in(analysis: &mut Analysis) {
         earlier.ideal_cached = earlier.ideal_cached.max(read.min(earlier.tokens.prompt() as u32));
         // Nothing reads the prompt before a compaction, but its conversation does go on.
         let link = &analysis.links[id];
-        if let Some(parent) = link.parent.filter(|_| link.relation.shape.is_compaction()) {
+        if let Some(parent) = link.parent().filter(|_| link.relation.shape.is_compaction()) {
             keep_as_recorded(&mut analysis.steps[parent as usize]);
         }
     }
@@ -80,7 +80,7 @@ fn head_weight(analysis: &Analysis, id: usize) -> Option<u32> {
 
 fn from_parent(analysis: &Analysis, id: usize) -> Option<Offer> {
     let (link, changes) = (&analysis.links[id], &analysis.changes[id]);
-    let parent = link.parent?;
+    let parent = link.parent()?;
     if changes.iter().any(|change| change.what == What::Api)
         || link.relation.shape == Shape::Unknown
     {
@@ -106,7 +106,7 @@ fn from_parent(analysis: &Analysis, id: usize) -> Option<Offer> {
 
 /// Another conversation's head, up to the first difference that is not a clock or an id.
 fn from_peer(analysis: &Analysis, id: usize) -> Option<Offer> {
-    let ((peer, _), changes) = (analysis.links[id].peer?, &analysis.changes[id]);
+    let ((peer, _), changes) = (analysis.links[id].peer()?, &analysis.changes[id]);
     let fixable = |what| matches!(what, What::Volatile(kind) if !matches!(kind, Volatile::Date | Volatile::Step));
     changes.first().filter(|first| fixable(first.what))?;
     let other = changes.iter().find(|change| !fixable(change.what)).map(|change| change.intact);

@@ -37,7 +37,7 @@ impl Analysis {
                 old,
                 new,
             });
-            match (link.parent, link.peer) {
+            match (link.parent(), link.peer()) {
                 (Some(parent), _) => pair(parent).changes(link.relation.shape),
                 (None, Some((peer, kind))) => between_conversations(pair(peer), kind),
                 (None, None) => Vec::new(),

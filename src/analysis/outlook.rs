@@ -75,7 +75,7 @@ impl Outlooks {
         let largest =
             largest.into_iter().map(|(model, tokens)| (model.to_owned(), tokens)).collect();
         let mut outlooks = Self {
-            nothing_continues: links.iter().all(|link| link.parent.is_none()),
+            nothing_continues: links.iter().all(|link| link.parent().is_none()),
             calls,
             last_compactions,
             spent,
@@ -94,7 +94,7 @@ impl Outlooks {
                 .any(|change| matches!(change.what, What::Volatile(_)))
         };
         for (id, link) in (0..).zip(&analysis.links) {
-            if let Some((peer, _)) = link.peer.filter(|_| volatile(id)) {
+            if let Some((peer, _)) = link.peer().filter(|_| volatile(id)) {
                 let (first, _) = *self.lookalike_of.entry(peer).or_insert((peer, 0));
                 let group =
                     self.lookalikes.entry(first).or_insert(Lookalikes { values: 1, kept: false });
@@ -104,7 +104,7 @@ impl Outlooks {
         }
         for (id, link) in (0..).zip(&analysis.links) {
             if let Some((first, _)) = link
-                .parent
+                .parent()
                 .filter(|_| !volatile(id))
                 .and_then(|parent| self.lookalike_of.get(&parent))
             {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Analysis;
-use crate::cache::{Forecast, Ruler};
+use crate::cache::Ruler;
 use crate::catalog::Catalog;
 use crate::model::{
     Basis, Block, Call, CallId, ExtraUsage, Extras, Kind, Lifetime, Makeup, Priced, Prompts,
@@ -51,16 +51,17 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
         makeup(prompts, call, &ruler.as_billed(tokens.prompt()))
     };
     let extra = call.extra_usage();
-    let newly_cleared = link.parent.is_some_and(|parent| {
+    let newly_cleared = link.parent().is_some_and(|parent| {
         call.cleared_by_server() > analysis.traffic.call(parent).cleared_by_server()
     });
-    let parent_reply =
-        link.parent.map_or(&[][..], |parent| prompts.blocks(&analysis.traffic.call(parent).reply));
+    let parent_reply = link
+        .parent()
+        .map_or(&[][..], |parent| prompts.blocks(&analysis.traffic.call(parent).reply));
     let compacted = compacts_itself(reply)
         || newly_cleared
         || (link.relation.shape.is_compaction() && !compacts_itself(parent_reply));
     Step {
-        parent: link.parent,
+        parent: link.parent(),
         thread: link.thread,
         turn: link.turn,
         time: call.time,
@@ -89,23 +90,6 @@ fn step(analysis: &Analysis, catalog: &Catalog, id: CallId) -> Step {
 /// A reply that goes on after a summary was written from the compacted prompt already.
 fn compacts_itself(reply: &[Block]) -> bool {
     reply.iter().rev().skip(1).any(|block| block.kind == Kind::Compaction)
-}
-
-impl Forecast {
-    /// A prompt of this size, billed as the simulator expects.
-    pub fn split(&self, prompt: u32, output: u64) -> Tokens {
-        let read = self.read.unwrap_or(0).min(prompt);
-        let written = u64::from(self.cached.clamp(read, prompt) - read);
-        let (write_short, write_long) =
-            if self.lifetime == Lifetime::Long { (0, written) } else { (written, 0) };
-        Tokens {
-            uncached: u64::from(prompt - read) - written,
-            read: read.into(),
-            write_short,
-            write_long,
-            output,
-        }
-    }
 }
 
 fn makeup(prompts: &Prompts, call: &Call, ruler: &Ruler) -> Makeup {

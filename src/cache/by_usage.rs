@@ -19,7 +19,7 @@ pub(super) fn forecast(
         Some(tokens) if tokens.write_short > 0 => Lifetime::Short,
         _ => inherited,
     };
-    let parent = link.parent.map(|parent| traffic.call(parent));
+    let parent = link.parent().map(|parent| traffic.call(parent));
     let obstacle =
         expiry(call.time, parent.and_then(|parent| parent.time), rules.seconds(inherited));
     let left = parent

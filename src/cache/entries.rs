@@ -65,7 +65,7 @@ impl Entries {
         for (point, too_far) in looks {
             let Some(&entry) = self.0.get(&point.key) else { continue };
             let parallel = request.link.turn == 0
-                || request.link.parent.is_some_and(|parent| entry.writer > parent);
+                || request.link.parent().is_some_and(|parent| entry.writer > parent);
             let age = now
                 .zip(entry.written)
                 .map(|(now, written)| now.seconds_since(written))

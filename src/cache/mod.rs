@@ -20,7 +20,7 @@ pub use view::{Point, View};
 use crate::diff::history::Shape;
 use crate::diff::{Change, Changes};
 use crate::lineage::Link;
-use crate::model::{Api, CacheRules, Call, CallId, Family, Lifetime, Time};
+use crate::model::{Api, CacheRules, Call, CallId, Family, Lifetime, Time, Tokens};
 use crate::profile::Profiles;
 use crate::traffic::Traffic;
 use entries::Entries;
@@ -43,12 +43,19 @@ pub struct Forecast {
     pub shared: Option<Shared>,
 }
 
+impl Forecast {
+    /// A prompt of this size, billed as the simulator expects.
+    pub fn split(&self, prompt: u32, output: u64) -> Tokens {
+        let read = self.read.unwrap_or(0).min(prompt);
+        let cached = self.cached.clamp(read, prompt);
+        Tokens::split(prompt.into(), read.into(), cached.into(), self.lifetime, output)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Obstacle {
-    Expired {
-        idle: f32,
-        lifetime: u32,
-    },
+    /// After this many idle seconds, with a lifetime of this many minutes.
+    Expired { idle: f32, minutes: u16 },
     /// This many positions behind the nearest breakpoint.
     OutOfReach(u32),
     /// Written so shortly before by a parallel call that it may not have been ready.
@@ -79,7 +86,7 @@ pub fn simulate(
         let (id, link, changes, ruler) = (at as CallId, &links[at], &changes[at], rulers[at]);
         let rules = profiles.spec(id).cache;
         let inherited =
-            link.parent.map(|parent| forecasts[parent as usize].lifetime).unwrap_or_default();
+            link.parent().map(|parent| forecasts[parent as usize].lifetime).unwrap_or_default();
         let by_usage =
             || by_usage::forecast(traffic, link, call, &rules, inherited, !changes.is_empty());
         let Some(view) = View::new(traffic, profiles, id) else {
@@ -116,5 +123,6 @@ pub fn expiry(
     lifetime: Option<u32>,
 ) -> Option<Obstacle> {
     let (idle, lifetime) = (now?.seconds_since(last_used?), lifetime?);
-    (idle > f64::from(lifetime)).then_some(Obstacle::Expired { idle: idle as f32, lifetime })
+    (idle > f64::from(lifetime))
+        .then_some(Obstacle::Expired { idle: idle as f32, minutes: (lifetime / 60) as u16 })
 }

@@ -54,7 +54,7 @@ impl Ruler {
             |(id, call)| Self::new(&traffic.prompts, call, profiles.spec(id), &links[id as usize]);
         let mut rulers: Vec<_> = (0..).zip(&traffic.calls).map(new).collect();
         for (id, link) in links.iter().enumerate() {
-            let Some(parent) = link.parent.map(|parent| parent as usize) else { continue };
+            let Some(parent) = link.parent().map(|parent| parent as usize) else { continue };
             let recorded =
                 [parent, id].iter().all(|&call| traffic.calls[call].answer.usage.is_some());
             if recorded
@@ -76,7 +76,7 @@ impl Ruler {
                 .filter(|usage| usage.has_cache_counters && !usage.server_work)
         };
         let adds_up = |(id, link): &(usize, &Link)| {
-            let pair = link.parent.and_then(|parent| usage(parent as usize)).zip(usage(*id));
+            let pair = link.parent().and_then(|parent| usage(parent as usize)).zip(usage(*id));
             pair.is_some_and(|(before, now)| {
                 before.tokens.written() > 0 && u64::from(now.tokens.read) == before.tokens.cached()
             })

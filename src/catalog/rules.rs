@@ -43,6 +43,8 @@ pub struct Rules {
     windows: Option<Vec<u32>>,
     tokenizer: Option<TokenizerName>,
     keeps_thinking: bool,
+    documents_settings: bool,
+    takes_cache_key: bool,
     default_effort: String,
     server_compaction: Option<bool>,
 }
@@ -93,6 +95,8 @@ impl Rules {
                 None => Tokenizer::Other,
             },
             keeps_thinking: self.keeps_thinking,
+            documents_settings: self.documents_settings,
+            takes_cache_key: self.takes_cache_key,
             default_effort: Some(self.default_effort.clone()).filter(|effort| !effort.is_empty()),
             server_compaction: self.server_compaction,
         }

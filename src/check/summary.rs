@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::diff::history::Shape;
 use crate::model::{Basis, CallId, Finding, LogSummary, Tokens, Usd};
 use crate::rules::{Case, Judge};
-use crate::words::plural;
+use crate::words::{plural, some_of};
 
 const MOST_NAMED: usize = 5;
 
@@ -94,16 +94,8 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
     let mut caveats: Vec<_> =
         stated.map(|(count, noun, what)| format!("{}: {what}", plural(count, noun))).collect();
     if summary.unpriced_calls > 0 {
-        let names: Vec<_> = unpriced.iter().copied().take(MOST_NAMED).collect();
-        let more = if unpriced.len() > MOST_NAMED {
-            format!(" and {} more", unpriced.len() - MOST_NAMED)
-        } else {
-            String::new()
-        };
-        caveats.push(format!(
-            "unpriced: {}{more}; give a price with --price IN,OUT",
-            names.join(", ")
-        ));
+        let names = some_of(unpriced.iter().take(MOST_NAMED), unpriced.len());
+        caveats.push(format!("unpriced: {names}; give a price with --price IN,OUT"));
     }
     caveats
 }

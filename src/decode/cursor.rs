@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Broken, Decoder};
-use crate::json::{Json, Malformed, quoted};
+use crate::json::{Fields, Json, Malformed, quoted};
 use crate::model::{Element, Field, Part, Section, mix};
 use crate::providers::{blocks, is_request};
 
@@ -71,7 +71,7 @@ impl<'d, 'a> Cursor<'d, 'a> {
         if self.peek()? != b'{' || level == OUTER_LEVELS {
             return self.parse();
         }
-        let mut fields = Vec::with_capacity(8);
+        let mut fields = Fields::roomy();
         self.each_until(b'}', |cursor| {
             let Json::Text(key) = cursor.parse()? else { return Err(expected("a key")) };
             cursor.expect(b':', "`:`")?;
@@ -84,7 +84,7 @@ impl<'d, 'a> Cursor<'d, 'a> {
                 (_, b'[') if envelope && RECORD_LISTS.contains(&&*key) => cursor.records()?,
                 _ => cursor.value(level + 1, envelope && key == "log")?,
             };
-            fields.push((key, value));
+            fields.push(key, value);
             Ok(())
         })?;
         Ok(Json::Object(fields))

@@ -25,13 +25,13 @@ pub struct Memo {
 struct Guess {
     len: usize,
     /// Rules out most wrong guesses without hashing all their bytes.
-    ending: u64,
+    ending: [u8; 32],
     hash: u64,
     element: Arc<Element>,
 }
 
-fn ending(raw: &[u8]) -> u64 {
-    hash(&raw[raw.len().saturating_sub(32)..])
+fn ending(raw: &[u8]) -> &[u8; 32] {
+    raw.last_chunk().unwrap_or(&[0; 32])
 }
 
 impl Memo {
@@ -40,7 +40,7 @@ impl Memo {
         let fits = |guess: &&Guess| {
             bytes
                 .get(..guess.len)
-                .is_some_and(|raw| ending(raw) == guess.ending && hash(raw) == guess.hash)
+                .is_some_and(|raw| *ending(raw) == guess.ending && hash(raw) == guess.hash)
         };
         self.followers
             .get(&after)?
@@ -54,7 +54,7 @@ impl Memo {
         let mut guesses = self.followers.entry(after).or_insert_with(|| Vec::with_capacity(2));
         guesses.push(Guess {
             len: raw.len(),
-            ending: ending(raw),
+            ending: *ending(raw),
             hash: hash(raw),
             element: element.clone(),
         });

@@ -38,7 +38,7 @@ pub fn call(exchange: Exchange, beside: Beside) -> Result<Option<Draft>, Damage>
     });
     let exchange = Exchange { request: completed.as_ref().unwrap_or(exchange.request), ..exchange };
     let Some(mut draft) = exchange.call()? else { return Ok(None) };
-    let failed = matches!(draft.answer.outcome, Outcome::Failed | Outcome::TooLong);
+    let failed = draft.answer.outcome.is_failure();
     if draft.answer.usage.is_none() && !failed && beside.usage.exists() {
         let response = Json::object([("usage", beside.usage.clone())]);
         let counted = Exchange { response: &response, ..exchange }.call()?;
@@ -50,14 +50,8 @@ pub fn call(exchange: Exchange, beside: Beside) -> Result<Option<Draft>, Damage>
     }
     recount_ai_sdk_5(&mut draft, exchange.response, beside.usage)?;
     let route = &mut draft.route;
-    if route.requested_model.is_empty() {
-        route.requested_model.clone_from(&route.model);
-    }
     route.billing.provider = provider(beside.provider).unwrap_or(route.billing.provider);
-    // Only Bedrock's own id says which region's price applies.
-    if route.billing.provider == Provider::Bedrock && route.requested_model.contains('.') {
-        route.model.clone_from(&route.requested_model);
-    }
+    route.settle_models();
     draft.labels.add("session", claude_code_session(exchange.request));
     draft.parts = draft.parts.filter(|_| has_request);
     Ok(Some(draft))

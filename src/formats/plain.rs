@@ -100,7 +100,9 @@ pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
         Beside { model: record.one_of(&["model", "model_name"]).str(), usage, provider: "" };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
     add_labels(record, &mut draft.labels);
-    if draft.time.is_none() && request.body.exists() && !record.one_of(&TIMES).str().is_empty() {
+    let stamp = record.one_of(&TIMES);
+    let is_stamped = !stamp.str().is_empty() || stamp.number().is_some_and(|number| number != 0.0);
+    if draft.time.is_none() && request.body.exists() && is_stamped {
         found.add(Entry::Warning(UNREADABLE_TIME));
     }
     let tie = match draft.answer.outcome {
@@ -114,7 +116,7 @@ pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
 }
 
 fn is_answer(draft: &Draft) -> bool {
-    let failed = matches!(draft.answer.outcome, Outcome::Failed | Outcome::TooLong);
+    let failed = draft.answer.outcome.is_failure();
     draft.answer.usage.is_some() || !draft.reply.is_empty() || failed
 }
 

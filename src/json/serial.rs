@@ -9,7 +9,7 @@ use serde::de::{
 use serde::ser::{Serialize, Serializer};
 use serde_json::Number;
 
-use super::Json;
+use super::{Fields, Json};
 
 impl Serialize for Json<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -92,12 +92,12 @@ impl<'a> Visitor<'a> for AnyValue {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Json<'a>, A::Error> {
-        let mut fields = Vec::with_capacity(8);
+        let mut fields = Fields::roomy();
         while let Some(Key(key)) = map.next_key()? {
             if (self.unwanted)(&key) {
                 map.next_value::<IgnoredAny>()?;
             } else {
-                fields.push((key, map.next_value_seed(self)?));
+                fields.push(key, map.next_value_seed(self)?);
             }
         }
         Ok(Json::Object(fields))

@@ -32,9 +32,8 @@ pub enum Pairing {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Link {
-    pub parent: Option<CallId>,
-    /// For a call with no parent: another conversation that it resembles.
-    pub peer: Option<(CallId, Peer)>,
+    /// The parent or, for a call that has none, a peer.
+    earlier: Option<(CallId, Option<Peer>)>,
     pub thread: u32,
     /// Replies before this call in its conversation.
     pub turn: u32,
@@ -48,9 +47,18 @@ pub struct Link {
 }
 
 impl Link {
+    pub fn parent(&self) -> Option<CallId> {
+        self.earlier.filter(|(_, peer)| peer.is_none()).map(|(parent, _)| parent)
+    }
+
+    /// For a call with no parent: another conversation that it resembles.
+    pub fn peer(&self) -> Option<(CallId, Peer)> {
+        self.earlier.and_then(|(call, peer)| Some((call, peer?)))
+    }
+
     /// The call that this one's changes are measured against.
     pub fn compared_with(&self) -> Option<CallId> {
-        self.parent.or(self.peer.map(|(peer, _)| peer))
+        self.earlier.map(|(call, _)| call)
     }
 }
 
@@ -82,7 +90,7 @@ pub fn trace(traffic: &mut Traffic, profiles: &Profiles, pairing: Pairing) -> Ve
         if let Some((parent, relation)) = found {
             let above = &mut links[parent as usize];
             above.continued |= !traffic.call(id).failed();
-            (link.parent, link.relation) = (Some(parent), relation);
+            (link.earlier, link.relation) = (Some((parent, None)), relation);
             (link.thread, link.turn) = (above.thread, above.turn + u32::from(relation.advances));
         } else {
             threads += 1;

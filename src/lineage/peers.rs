@@ -37,9 +37,9 @@ struct Head {
 
 pub fn assign(traffic: &Traffic, profiles: &Profiles, index: &Index, links: &mut [Link]) {
     let pair = |old, new| Pair { traffic, profiles, old, new };
-    let nothing_continues = links.iter().all(|link| link.parent.is_none());
+    let nothing_continues = links.iter().all(|link| link.parent().is_none());
     let (mut latest_with_head, mut heads, mut previous) = (FxHashMap::default(), Vec::new(), None);
-    for (id, link) in (0..).zip(&mut *links).filter(|(_, link)| link.parent.is_none()) {
+    for (id, link) in (0..).zip(&mut *links).filter(|(_, link)| link.parent().is_none()) {
         let call = traffic.call(id);
         let head_is_held = matches!(call.follows.as_deref(), Some(Follows::Thread(_)));
         let Some(prompt) =
@@ -50,8 +50,8 @@ pub fn assign(traffic: &Traffic, profiles: &Profiles, index: &Index, links: &mut
         let key = profiles.of(id).salts.into_iter().fold(traffic.prompts.head_key(prompt), mix);
         match latest_with_head.insert(key, id) {
             Some(same) => {
-                link.peer =
-                    (!link.partial && may_share(pair(same, id))).then_some((same, Peer::SameHead))
+                link.earlier = (!link.partial && may_share(pair(same, id)))
+                    .then_some((same, Some(Peer::SameHead)))
             }
             None => heads.push(Head::new(
                 &traffic.prompts,
@@ -82,8 +82,8 @@ pub fn assign(traffic: &Traffic, profiles: &Profiles, index: &Index, links: &mut
                 .or_else(|| Some((unlike()?, Peer::Unlike)))?,
         ))
     });
-    for (call, peer) in peers.collect::<Vec<_>>() {
-        links[call as usize].peer = Some(peer);
+    for (call, (peer, kind)) in peers.collect::<Vec<_>>() {
+        links[call as usize].earlier = Some((peer, Some(kind)));
     }
 }
 

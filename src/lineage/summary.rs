@@ -18,7 +18,7 @@ impl Search<'_> {
                 .zip(self.other(writer).0.time)
                 .is_none_or(|(now, then)| now.seconds_since(then) < SUMMARY_SECONDS);
             // A summary is often written under a head of its own.
-            let parent = [Some(writer), self.past.links[writer as usize].parent]
+            let parent = [Some(writer), self.past.links[writer as usize].parent()]
                 .into_iter()
                 .flatten()
                 .find(|&id| self.same_head(id))?;

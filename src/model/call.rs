@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
-    Block, BlockId, Element, Field, Prompt, Quotes, ResponseId, Route, Time, Tokens, Usd,
+    Block, BlockId, Element, Field, Lifetime, Prompt, Quotes, ResponseId, Route, Time, Tokens, Usd,
     disguised_label,
 };
 
@@ -101,6 +101,12 @@ pub enum Outcome {
     TooLong,
 }
 
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::TooLong)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub outcome: Outcome,
@@ -149,11 +155,19 @@ impl Usage {
     pub fn extra(&mut self) -> &mut ExtraUsage {
         self.extra.get_or_insert_default()
     }
+
+    /// Where writes are not reported by lifetime, the request's markers tell.
+    pub fn take_lifetime_from(&mut self, marks: impl Iterator<Item = Lifetime>) {
+        if !self.has_lifetimes && self.tokens.write_short > 0 && marks.min() == Some(Lifetime::Long)
+        {
+            self.tokens.write_long += std::mem::take(&mut self.tokens.write_short);
+        }
+    }
 }
 
 impl Call {
     pub fn failed(&self) -> bool {
-        matches!(self.answer.outcome, Outcome::Failed | Outcome::TooLong)
+        self.answer.outcome.is_failure()
     }
 
     pub fn extra_usage(&self) -> Option<&ExtraUsage> {

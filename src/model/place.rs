@@ -2,6 +2,9 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Section {
@@ -56,7 +59,9 @@ const FIELDS: [(&str, Section); 32] = [
 
 impl Field {
     pub fn named(key: &str) -> Option<Self> {
-        FIELDS.iter().position(|(path, _)| *path == key).map(|index| Self(index as u8))
+        static BY_PATH: LazyLock<FxHashMap<&str, Field>> =
+            LazyLock::new(|| (0..).zip(FIELDS).map(|(at, (path, _))| (path, Field(at))).collect());
+        BY_PATH.get(key).copied()
     }
 
     pub fn path(self) -> &'static str {

@@ -117,6 +117,20 @@ pub struct Route {
     pub unlogged: Unlogged,
 }
 
+impl Route {
+    /// Where the log names only one of the two models, it stands for both.
+    pub fn settle_models(&mut self) {
+        // Only Bedrock's own id says which region's price applies.
+        let is_bedrock_id =
+            self.billing.provider == Provider::Bedrock && self.requested_model.contains('.');
+        if self.model.is_empty() || is_bedrock_id {
+            self.model.clone_from(&self.requested_model);
+        } else if self.requested_model.is_empty() {
+            self.requested_model.clone_from(&self.model);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Lifetime {
     #[default]

@@ -78,6 +78,10 @@ pub struct ModelSpec {
     pub tokenizer: Tokenizer,
     /// Whether thinking from earlier user turns stays in the prompt.
     pub keeps_thinking: bool,
+    /// Whether the vendor says which settings its cache is keyed on.
+    pub documents_settings: bool,
+    /// Whether a `prompt_cache_key` steers calls to the machine that has their prefix.
+    pub takes_cache_key: bool,
     /// The effort that a request gets when it names none.
     pub default_effort: Option<String>,
     /// Whether the API can compact this model's context (`compact_20260112`), if known.

@@ -91,12 +91,7 @@ impl Step {
 
     /// The call under the `ideal-cache` scenario.
     pub fn ideal(&self) -> Tokens {
-        let (read, cached) = (u64::from(self.ideal_read), u64::from(self.ideal_cached));
-        let (write_short, write_long) = match self.lifetime {
-            Lifetime::Short => (cached - read, 0),
-            Lifetime::Long => (0, cached - read),
-        };
-        let uncached = self.tokens.prompt() - cached;
-        Tokens { uncached, read, write_short, write_long, output: self.tokens.output.into() }
+        let (read, cached) = (self.ideal_read.into(), self.ideal_cached.into());
+        Tokens::split(self.tokens.prompt(), read, cached, self.lifetime, self.tokens.output.into())
     }
 }

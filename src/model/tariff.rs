@@ -1,6 +1,6 @@
 //! What one model costs at one moment, on one service tier.
 
-use super::{Tokens, Usd};
+use super::{Lifetime, Tokens, Usd};
 
 /// Pico-dollars per token, which is dollars per million tokens times a million.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -10,6 +10,12 @@ pub struct Rates {
     pub write_short: u64,
     pub write_long: u64,
     pub output: u64,
+}
+
+impl Rates {
+    pub fn write(&self, lifetime: Lifetime) -> u64 {
+        if lifetime == Lifetime::Long { self.write_long } else { self.write_short }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -3,6 +3,8 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
+use super::Lifetime;
+
 /// Sums need `u64`. One pass fits `u32`, which halves what is kept for every call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Tokens<N = u64> {
@@ -42,6 +44,13 @@ impl<N: Copy + Into<u64>> Tokens<N> {
 }
 
 impl Tokens {
+    /// A prompt whose first `read` tokens hit, and which is written from there up to `cached`.
+    pub fn split(prompt: u64, read: u64, cached: u64, lifetime: Lifetime, output: u64) -> Self {
+        let written = |at| if lifetime == at { cached - read } else { 0 };
+        let (write_short, write_long) = (written(Lifetime::Short), written(Lifetime::Long));
+        Self { uncached: prompt - cached, read, write_short, write_long, output }
+    }
+
     pub fn narrow(self) -> Tokens<u32> {
         self.map(|count| count.try_into().unwrap_or(u32::MAX))
     }

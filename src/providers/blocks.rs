@@ -1,5 +1,7 @@
 //! Reduces pieces to blocks: hashes and a weight, with no text.
 
+use memchr::memmem;
+
 use super::leaves::{self, Leaf};
 use super::pieces::{self, Piece};
 use crate::json::Json;
@@ -62,7 +64,8 @@ fn block(piece: &Piece, ends_message: bool) -> Block {
 /// A reply up to the end of its first long paragraph, since some clients append to what they store.
 fn opening(reply: &str) -> &str {
     let from = reply.ceil_char_boundary(2 * DISTINCTIVE_TEXT);
-    reply[from..].find("\n\n").map_or(reply, |end| reply[..from + end].trim_end())
+    memmem::find(&reply.as_bytes()[from..], b"\n\n")
+        .map_or(reply, |end| reply[..from + end].trim_end())
 }
 
 fn is_signed(kind: Kind) -> bool {

@@ -2,12 +2,14 @@
 
 use crate::model::{Api, Provider};
 
+#[derive(Default)]
 pub struct Endpoint {
     pub provider: Provider,
     pub api: Option<Api>,
     pub model: Option<String>,
     pub regional: bool,
-    pub generates: bool,
+    /// A token count, an embedding.
+    pub no_generation: bool,
     pub compacts: bool,
 }
 
@@ -56,6 +58,9 @@ const NO_GENERATION: [&str; 9] = [
 ];
 
 pub fn read(url: &str) -> Endpoint {
+    if url.is_empty() {
+        return Endpoint::default();
+    }
     let path = url.split('?').next().unwrap_or_default().trim_end_matches('/');
     let host = path.split_once("://").and_then(|(_, rest)| rest.split(['/', ':']).next());
     let known = |host: &str| {
@@ -71,7 +76,7 @@ pub fn read(url: &str) -> Endpoint {
             Provider::OpenAi => host.is_some_and(|host| host.ends_with(".api.openai.com")),
             _ => false,
         },
-        generates: !NO_GENERATION.iter().any(|end| path.ends_with(end)),
+        no_generation: NO_GENERATION.iter().any(|end| path.ends_with(end)),
         compacts: path.ends_with("/compact"),
     }
 }

@@ -89,7 +89,7 @@ impl<'j, F: FnMut(&[Segment<'j>], Leaf<'j>)> Walk<'j, F> {
             }
             Json::Object(fields) => {
                 self.emit(Leaf::Literal("{"));
-                for (key, inner) in fields {
+                for (key, inner) in fields.iter() {
                     self.path.push(Segment::Key(key));
                     self.emit(Leaf::Key(key));
                     self.verbatim(inner);

@@ -17,7 +17,7 @@ pub use request::is_request;
 pub use usage::BadCount;
 
 use crate::json::Json;
-use crate::model::{Api, Draft, Lifetime, Outcome, Section, SettingKind, Time};
+use crate::model::{Api, Draft, Outcome, Section, SettingKind, Time};
 
 /// One exchange with a provider, as far as a log recorded it. Missing parts are null or empty.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl Exchange<'_> {
         let answered_in = response::read(self, &endpoint, &mut draft)?;
         request::read(self, &endpoint, answered_in, &mut draft);
         let model = &draft.route.requested_model;
-        let generates = endpoint.generates
+        let generates = !endpoint.no_generation
             && !["embed", "moderation", "tts"].iter().any(|word| model.contains(word));
         let recorded = draft.parts.is_some() || draft.answer.usage.is_some();
         take_lifetime_from_request(&mut draft);
@@ -89,21 +89,11 @@ impl Exchange<'_> {
     }
 }
 
-/// Where usage does not split writes by lifetime, the request's markers tell.
 fn take_lifetime_from_request(draft: &mut Draft) {
-    let Some(usage) = draft
-        .answer
-        .usage
-        .as_mut()
-        .filter(|usage| !usage.has_lifetimes && usage.tokens.written() > 0)
-    else {
-        return;
-    };
+    let Some(usage) = &mut draft.answer.usage else { return };
     let elements = draft.parts.iter().flatten().flat_map(|(_, part)| &part.elements);
     let marks = elements.flat_map(|element| {
         element.blocks.iter().map(|block| block.mark).chain([element.traits.marks_previous])
     });
-    if marks.chain([draft.route.automatic_mark]).flatten().min() == Some(Lifetime::Long) {
-        usage.tokens.write_long = std::mem::take(&mut usage.tokens.write_short);
-    }
+    usage.take_lifetime_from(marks.chain([draft.route.automatic_mark]).flatten());
 }

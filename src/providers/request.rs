@@ -25,16 +25,11 @@ pub fn is_request(body: &Json) -> bool {
 pub fn read(exchange: &Exchange, endpoint: &Endpoint, answered_in: Option<Api>, draft: &mut Draft) {
     let (body, route) = (exchange.request, &mut draft.route);
     let named = body.any(&["model", "modelId"]).text().or(endpoint.model.as_deref());
-    route.requested_model = named.unwrap_or(&route.model).to_owned();
-    if route.model.is_empty()
-        || (endpoint.provider == Provider::Bedrock && named.is_some_and(|id| id.contains('.')))
-    {
-        // Only Bedrock's own id says which region's price applies.
-        route.model.clone_from(&route.requested_model);
-    }
+    route.requested_model = named.unwrap_or_default().to_owned();
+    route.billing.provider = endpoint.provider;
+    route.settle_models();
     route.api =
         endpoint.api.unwrap_or_else(|| api_by_shape(body, &route.requested_model, answered_in));
-    route.billing.provider = endpoint.provider;
     route.billing.regional |= endpoint.regional;
     route.compaction_endpoint = endpoint.compacts || body["compaction"].exists();
     if !is_request(body) {
@@ -134,7 +129,11 @@ fn spelled(value: &Json) -> String {
         .cloned()
         .collect();
     fields.sort_by(|(a, _), (b, _)| a.cmp(b));
-    if value.is_object() { Json::Object(fields).to_string() } else { value.to_string() }
+    if value.is_object() {
+        Json::Object(fields.into_iter().collect()).to_string()
+    } else {
+        value.to_string()
+    }
 }
 
 fn follows(body: &Json) -> Option<Follows> {

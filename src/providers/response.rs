@@ -69,6 +69,9 @@ pub fn read(
         answer.quotes = words.map(|piece| Quotes::of(piece.text())).unwrap_or_default();
     }
     if let Some(usage) = &mut usage {
+        // Converse leaves out counters that are zero, but others who use its names just have none.
+        usage.has_cache_counters |=
+            dialect.map(|dialect| dialect.api).or(endpoint.api) == Some(Api::Converse);
         let edits = body.at("context_management.applied_edits").items();
         usage.server_work |= draft
             .reply

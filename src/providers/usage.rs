@@ -69,7 +69,7 @@ const CONVERSE: Shape = Shape {
     write_long: &[],
     output: &["outputTokens"],
     inclusive: false,
-    omits_zeros: true,
+    omits_zeros: false,
 };
 
 const GEMINI: Shape = Shape {

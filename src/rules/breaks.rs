@@ -33,7 +33,7 @@ pub fn cause<'a>(
     let mut cause = Cause::new(rule, evidence, words).at(&change.path).at_most(ceiling);
     cause.offset = change.offset;
     // Between conversations, only a clock or an id is something to fix.
-    if case.link().parent.is_some() || matches!(change.what, What::Volatile(_)) {
+    if case.link().parent().is_some() || matches!(change.what, What::Volatile(_)) {
         cause = cause.claiming(Claim::Break(change.intact));
     }
     let in_history = change.section == Section::History && !matches!(change.what, What::Setting(_));

@@ -83,7 +83,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn parent(self) -> Option<Self> {
-        self.link().parent.map(|parent| self.other(parent))
+        self.link().parent().map(|parent| self.other(parent))
     }
 
     /// With the call that [`Self::changes`] are measured against.
@@ -179,6 +179,11 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// Whether the API is seen to refuse a request that a rule says it would.
+    pub fn evidence_of_refusal(self) -> Evidence {
+        if self.call().failed() { Evidence::Confirmed } else { Evidence::Predicted }
+    }
+
     /// Whether the call read all that its parent, or peer, is known to have left in the cache.
     pub fn read_all_of_earlier(self) -> Option<bool> {
         let parent =
@@ -206,7 +211,7 @@ impl<'a> Case<'a> {
     /// Whether the forecast matched usage. A read above it comes from traffic outside the log.
     pub fn forecast_held(self) -> Option<bool> {
         let (expected, read) = (u64::from(self.forecast().read?), self.usage()?.read);
-        let has_grounds = expected > 0 || self.link().parent.is_some();
+        let has_grounds = expected > 0 || self.link().parent().is_some();
         (has_grounds && read <= expected + self.tolerance())
             .then(|| read + self.tolerance() >= expected)
     }

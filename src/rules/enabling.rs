@@ -82,15 +82,16 @@ fn not_enabled(case: Case) -> Option<Cause> {
     };
     let (slow, hopeless) = (outlasts(Lifetime::Short), outlasts(Lifetime::Long));
     let explain = move || {
-        let fix = match (case.agent(), case.call().route.api, case.call().route.billing.provider) {
-_ if hopeless => "nothing, if pauses are usually this long: entries would expire unread".to_owned(),
-_ if slow => "this pause outlasts the default lifetime; run `ctxlint cost` to see whether any lifetime pays".to_owned(),
-            (Some(agent), ..) => format!("see that caching is not switched off in {agent}, and that no gateway drops its markers"),
-            (_, Api::Messages, Provider::Anthropic | Provider::Unstated) if case.parent().is_some() => {
-                "add `\"cache_control\": {\"type\": \"ephemeral\"}` to the request, and to the last block of `system`".to_owned()
+        let fix = match (hopeless, slow) {
+            (true, _) => {
+                "nothing, if pauses are usually this long: entries would expire unread".into()
             }
-            _ if case.parent().is_some() => format!("put {} at the end of the system prompt and of the newest message", case.marker()),
-            _ => format!("if such calls come within minutes of each other, put {} at the end of the part that they share", case.marker()),
+            (_, true) => {
+                "this pause outlasts the default lifetime; run `ctxlint cost` to see whether any \
+                          lifetime pays"
+                    .into()
+            }
+            _ => how_to_enable(case),
         };
         let what = if case.is_fully_logged() {
             "the request has no breakpoint"
@@ -116,6 +117,27 @@ _ if slow => "this pause outlasts the default lifetime; run `ctxlint cost` to se
             .at_most(ceiling)
             .claiming(Claim::CachingOff),
     )
+}
+
+fn how_to_enable(case: Case) -> String {
+    let (route, marker) = (&case.call().route, case.marker());
+    let is_native = route.api == Api::Messages
+        && matches!(route.billing.provider, Provider::Anthropic | Provider::Unstated);
+    match (case.agent(), case.parent()) {
+        (Some(agent), _) => format!(
+            "see that caching is not switched off in {agent}, and that no gateway drops its markers"
+        ),
+        (_, Some(_)) if is_native => "add `\"cache_control\": {\"type\": \"ephemeral\"}` to the \
+                                      request, and to the last block of `system`"
+            .to_owned(),
+        (_, Some(_)) => {
+            format!("put {marker} at the end of the system prompt and of the newest message")
+        }
+        (_, None) => format!(
+            "if such calls come within minutes of each other, put {marker} at the end of the part \
+             that they share"
+        ),
+    }
 }
 
 fn too_short(case: Case, size: u32) -> Option<Cause> {

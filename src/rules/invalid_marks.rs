@@ -1,7 +1,7 @@
 //! Breakpoints that the API rejects.
 
 use super::{Case, Cause, Check, Explanation};
-use crate::model::{Evidence, Family, Lifetime, Place, Rule, Severity};
+use crate::model::{Family, Lifetime, Place, Rule, Severity};
 
 pub(super) static CHECK: Check = Check { rules: &[&BREAKPOINT_INVALID], apply };
 
@@ -32,8 +32,7 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     let (marks, route) = (view.marks(), &case.call().route);
     let mut reject =
         |place: Option<Place>, group: &str, message: &'static str, fix: &'static str| {
-            let evidence =
-                if case.call().failed() { Evidence::Confirmed } else { Evidence::Predicted };
+            let evidence = case.evidence_of_refusal();
             let cause =
                 Cause::new(&BREAKPOINT_INVALID, evidence, move || Explanation::new(message, fix));
             causes.push(

@@ -1,7 +1,7 @@
 //! Counts a call's lost tokens once, against the cause that hides the others.
 
 use super::{Case, Cause};
-use crate::model::{Lifetime, Tokens, Usd};
+use crate::model::{Tokens, Usd};
 
 pub fn assign(case: Case, causes: &mut [Cause]) {
     let first = causes.iter().filter_map(Cause::valid_claim).min();
@@ -29,7 +29,7 @@ fn lost_usd(case: Case) -> Option<Usd> {
 
     let source = case
         .link()
-        .parent
+        .parent()
         .or(case.forecast().shared.map(|shared| shared.by))
         .map(|id| case.other(id));
     let unwritten = source.map_or(0, |source| {
@@ -37,8 +37,7 @@ fn lost_usd(case: Case) -> Option<Usd> {
         u64::from(case.step().ideal_read).saturating_sub(had).min(lost)
     });
     let rates = tariff.rates(paid.prompt());
-    let write =
-        if case.step().lifetime == Lifetime::Long { rates.write_long } else { rates.write_short };
+    let write = rates.write(case.step().lifetime);
     let premium = Usd(i128::from(unwritten) * i128::from(write.saturating_sub(rates.input)));
     Some((tariff.price(&paid) - tariff.price(&fixed) - premium).max(Usd::ZERO))
 }

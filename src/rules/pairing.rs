@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Case, Cause, Check, Explanation};
-use crate::model::{Api, Evidence, Kind, NodeId, Rule, Severity};
+use crate::model::{Api, Kind, NodeId, Rule, Severity};
 
 pub(super) static CHECK: Check =
     Check { rules: &[&ORPHANED_TOOL_RESULT, &THINKING_BLOCK_ALTERED], apply };
@@ -45,7 +45,7 @@ fn refusal<'a>(
     message: &'static str,
     fix: &'static str,
 ) -> Cause<'a> {
-    let evidence = if case.call().failed() { Evidence::Confirmed } else { Evidence::Predicted };
+    let evidence = case.evidence_of_refusal();
     Cause::new(rule, evidence, move || Explanation::new(message, fix))
         .at(case.prompts()[node].place)
         .grouped_as("")

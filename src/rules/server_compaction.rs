@@ -125,7 +125,7 @@ fn evicts_system(case: Case) -> Option<Cause> {
 }
 
 fn misconfigured<'a>(case: Case<'a>, edit: &ServerCompaction, causes: &mut Vec<Cause<'a>>) {
-    let evidence = if case.call().failed() { Evidence::Confirmed } else { Evidence::Predicted };
+    let evidence = case.evidence_of_refusal();
     let cause = |field: &str, message: String, fix: &'static str| {
         Cause::new(&MISCONFIGURED, evidence, move || Explanation::new(message.clone(), fix))
             .at(format!("{}{field}", edit.path))

@@ -35,12 +35,9 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     }
 }
 
-/// Only Anthropic and OpenAI say which settings their caches are keyed on.
+/// An unknown model is taken for one of Anthropic's or OpenAI's, unless its host says otherwise.
 fn is_documented(case: Case) -> bool {
-    let vendor = ["claude", "gpt", "o1", "o3", "o4", "codex"]
-        .iter()
-        .any(|name| case.spec().name.starts_with(name));
-    vendor
+    case.spec().documents_settings
         || (case.cache().family == Family::Unknown
             && matches!(
                 case.call().route.billing.provider,

@@ -1,7 +1,7 @@
 //! Compactions that come too fast.
 
 use super::{Case, Cause, Check, Explanation};
-use crate::model::{Evidence, Lifetime, Rates, Rule, Severity};
+use crate::model::{Evidence, Rates, Rule, Severity};
 use crate::words::{plural, tokens};
 
 pub(super) static CHECK: Check = Check { rules: &[&COMPACTION_THRASH], apply };
@@ -69,7 +69,7 @@ fn payback_calls(case: Case) -> Option<u32> {
     let (before, after) = (case.parent()?.step(), case.step());
     let rates = after.model.tariff.as_ref().map_or(&TYPICAL, |tariff| &tariff.base);
     let kept = after.tokens.prompt().saturating_sub(after.head.into());
-    let write = if after.lifetime == Lifetime::Long { rates.write_long } else { rates.write_short };
+    let write = rates.write(after.lifetime);
     let summary: u64 = if before.writes_summary { before.tokens.output.into() } else { 0 };
     let cost = (summary * rates.output + kept * write.saturating_sub(rates.read)) as f64;
     let resent_at = if before.tokens.read > 0 { rates.read } else { rates.input };

@@ -41,15 +41,17 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
         return;
     }
     let cause = match case.forecast().obstacle.or_else(|| cold_behind_a_change(case)) {
-        Some(Obstacle::Expired { idle, lifetime })
+        Some(Obstacle::Expired { idle, minutes })
             if case.parent().is_some() || idle < COLD_SECONDS =>
         {
             // A best-effort cache usually lasts longer than it promises, so a short pause is only a suspect.
             let ceiling =
                 if best_effort && idle < COLD_SECONDS { Severity::Note } else { Severity::Warning };
-            Cause::new(&CACHE_EXPIRED, case.evidence(), move || expired(case, idle, lifetime))
-                .at_most(ceiling)
-                .claiming(Claim::Expiry)
+            Cause::new(&CACHE_EXPIRED, case.evidence(), move || {
+                expired(case, idle, u32::from(minutes) * 60)
+            })
+            .at_most(ceiling)
+            .claiming(Claim::Expiry)
         }
         Some(Obstacle::Young)
             if case.usage().is_some_and(|usage| usage.written() > 0)

@@ -3,6 +3,7 @@
 use super::{Case, Cause, Check, Explanation, breaks};
 use crate::diff::{Change, What};
 use crate::model::{Api, NodeId, Rule, Section, Severity};
+use crate::words::some_of;
 
 pub(super) static CHECK: Check = Check { rules: &[&TOOLS_CHANGED, &TOOLS_REORDERED], apply };
 
@@ -64,17 +65,9 @@ fn only_advisor(case: Case) -> bool {
 fn added_or_removed(case: Case, _: &Change) -> Explanation {
     let tools = case.pair().map(|pair| pair.tool_changes()).unwrap_or_default();
     let listed = |verb: &str, nodes: &[NodeId]| {
-        let names: Vec<_> = nodes
-            .iter()
-            .take(MOST_NAMED)
-            .map(|&node| format!("`{}`", case.traffic().tool_name(node)))
-            .collect();
-        let more = if nodes.len() > MOST_NAMED {
-            format!(" and {} more", nodes.len() - MOST_NAMED)
-        } else {
-            String::new()
-        };
-        (!nodes.is_empty()).then(|| format!("{verb} {}{more}", names.join(", ")))
+        let name = |&node| format!("`{}`", case.traffic().tool_name(node));
+        let names = some_of(nodes.iter().take(MOST_NAMED).map(name), nodes.len());
+        (!nodes.is_empty()).then(|| format!("{verb} {names}"))
     };
     let parts: Vec<_> = listed("added", &tools.added)
         .into_iter()

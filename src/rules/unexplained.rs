@@ -120,10 +120,9 @@ fn prefix_changed(case: Case) -> Explanation {
 }
 
 fn unexplained(case: Case) -> Explanation {
-    let openai = ["gpt", "o1", "o3", "o4"].iter().any(|name| case.spec().name.starts_with(name));
     let keyed = case.call().route.settings.iter().any(|setting| setting.path == "prompt_cache_key");
     let fix = match case.cache().is_best_effort() {
-        true if openai && !keyed => {
+        true if case.spec().takes_cache_key && !keyed => {
             "nothing in the prompt; a `prompt_cache_key` for each conversation makes hits likelier"
         }
         true => "nothing: this cache is best effort",

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::collect::Collector;
 use crate::formats::Tie;
-use crate::model::{Api, Call, Lifetime, Provider, Section, Tier};
+use crate::model::{Api, Call, Provider, Section, Tier};
 
 /// Pairs of a request and its response, by their indices among the calls.
 pub fn pairs(calls: &[Call], ties: &[(usize, Tie)]) -> Vec<(usize, usize)> {
@@ -109,15 +109,11 @@ impl Collector {
         request.time = request.time.or(response.time);
         (request.id, request.reply) = (response.id, response.reply.clone());
         request.answer = std::mem::take(&mut response.answer);
-        let ends =
-            request.prompt.iter().flat_map(|prompt| Section::ALL.map(|section| prompt[section]));
-        let marks =
-            ends.flat_map(|end| self.prompts.marks(end)).filter_map(|node| self.prompts[node].mark);
-        let all_long = marks.chain(route.automatic_mark).min() == Some(Lifetime::Long);
-        if let Some(usage) = request.answer.usage.as_mut().filter(|usage| !usage.has_lifetimes)
-            && all_long
-        {
-            usage.tokens.write_long += std::mem::take(&mut usage.tokens.write_short);
+        if let (Some(usage), Some(prompt)) = (&mut request.answer.usage, request.prompt) {
+            let marked =
+                Section::ALL.into_iter().flat_map(|section| self.prompts.marks(prompt[section]));
+            let marks = marked.filter_map(|node| self.prompts[node].mark);
+            usage.take_lifetime_from(marks.chain(route.automatic_mark));
         }
         (request.route, request.labels) = self.share(route, labels);
     }

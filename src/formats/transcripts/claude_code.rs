@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use memchr::{memchr, memrchr};
 
 use super::{Parent, Step, Turn, What, after, leading_text};
 use crate::formats::{Damage, Format, Found, logged};
@@ -28,7 +29,7 @@ pub const OPENING: &[u8] = b"{\"parentUuid\":";
 /// A system line, whose kind matters, is never longer than this.
 const SYSTEM_LINE_BYTES: usize = 4096;
 
-/// How far from the start of a line its role stands at most, and from its `uuid` the keys that follow.
+/// How far from either end of a line its short fields reach, and from its `uuid` the keys that follow.
 const HEAD_BYTES: usize = 512;
 const NEAR_BYTES: usize = 128;
 
@@ -70,17 +71,15 @@ impl<'a> Skimmer<'a> {
         last_reply: Option<(&'a str, &'a [u8])>,
     ) -> Option<Json<'a>> {
         let parent = leading_text(&line[OPENING.len()..])?;
-        let (front, back) = line.split_at(UUID.find(line)?);
+        let head = &line[1..line.len().min(HEAD_BYTES)];
+        let by_user = USER.find(&head[..memchr(b'{', head).unwrap_or(0)]).is_some();
+        let (front, back) = line.split_at(own_uuid(line, by_user)?);
         let back = &back[UUID.needle().len()..];
-        let near = &back[..back.len().min(NEAR_BYTES)];
-        let is_result = RESULT.find(near).is_some()
-            && USER.find(&front[..front.len().min(HEAD_BYTES)]).is_some();
-        // Another `uuid` belongs to some inner object, and only parsing tells which is which.
-        let own = leading_text(back).filter(|_| is_result || UUID.find(back).is_none())?;
+        let own = leading_text(back)?;
         let last_reply = last_reply.filter(|_| parent == self.tip);
         self.tip = own;
-        self.reply = match (!is_result).then(|| after(&USAGE, front)).flatten() {
-            None if is_result => last_reply,
+        self.reply = match (!by_user).then(|| after(&USAGE, front)).flatten() {
+            None if by_user => last_reply,
             Some(usage) => Some((leading_text(after(&ID, front)?)?, usage)),
             None if line.len() < SYSTEM_LINE_BYTES && SUBTYPE.find(line).is_some() => {
                 return None;
@@ -91,11 +90,27 @@ impl<'a> Skimmer<'a> {
             }
             None => last_reply,
         };
-        let time = leading_text(after(&TIMESTAMP, near)?)?;
+        let time = leading_text(after(&TIMESTAMP, near(back))?)?;
         let fields = [("parentUuid", parent), ("uuid", own), ("timestamp", time)];
         (self.reply == last_reply)
             .then(|| Json::object(fields.map(|(key, text)| (key, text.into()))))
     }
+}
+
+/// Where the line's own `uuid` stands, if that can be told from those of inner objects unparsed.
+fn own_uuid(line: &[u8], by_user: bool) -> Option<usize> {
+    let tail = line.len().saturating_sub(HEAD_BYTES);
+    let after_objects = tail + memrchr(b'}', &line[tail..line.len() - 1]).unwrap_or(0);
+    if let Some(at) = UUID.find(&line[after_objects..]) {
+        return Some(after_objects + at);
+    }
+    let first = UUID.find(line)?;
+    let back = &line[first + 1..];
+    ((by_user && RESULT.find(near(back)).is_some()) || UUID.find(back).is_none()).then_some(first)
+}
+
+fn near(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.len().min(NEAR_BYTES)]
 }
 
 fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
@@ -131,8 +146,7 @@ fn reply(line: &Json, frame: &Json, agent: &Json) -> Result<What, Damage> {
     let Some(mut draft) = Exchange { response: message, ..Exchange::default() }.call()? else {
         return Ok(What::Other);
     };
-    draft.reply.clear();
-    draft.answer.quotes = Default::default();
+    (draft.reply, draft.answer.quotes) = Default::default();
     draft.id = draft.id.or_else(|| line.one_of(&["requestId", "uuid"]).text().map(Into::into));
     draft.route.agent = Some("Claude Code");
     draft.route.api = Api::Messages;

@@ -32,7 +32,7 @@ fn real_charges_come_out_right() {
         ("claude-sonnet-4-6", [281, 55_096, 0, 91], 0.0187368),
     ];
     for (name, [uncached, read, write_short, output], charged) in charges {
-        let tokens = Tokens { uncached, read, write_short, write_long: 0, output };
+        let tokens: Tokens = Tokens { uncached, read, write_short, write_long: 0, output };
         let usd = tariff(name, on(Provider::OpenRouter), "").unwrap().price(&tokens).dollars();
         assert!((usd - charged).abs() < 1e-8, "{name}: {usd}, charged {charged}");
     }
