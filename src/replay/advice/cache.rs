@@ -114,7 +114,7 @@ impl Case<'_> {
         let gap = |turn: &Turn| {
             let (sizes, usage) = (turn.sizes, caching.usage(turn, &turn.sizes));
             let fixed = caching.tokens(turn, sizes.prompt, usage.read, usage.cached, turn.output);
-            price(turn.model, &turn.step.tokens) - price(turn.model, &fixed)
+            price(turn.model, &turn.step.tokens.wide()) - price(turn.model, &fixed)
         };
         let alike = |turn: &&Turn| Miss::of(turn.call, turn.step, self.bench.settings) == miss;
         self.bench.turns().filter(alike).map(gap).sum()

@@ -12,7 +12,7 @@ pub fn model(name: &str) -> Arc<Priced> {
 
 /// A call that reads `read` tokens and writes the rest.
 pub fn step(model: &Arc<Priced>, parent: Option<u32>, read: u32, prompt: u32) -> Step {
-    let (write_short, read_tokens) = ((prompt - read).into(), read.into());
+    let (write_short, read_tokens) = (prompt - read, read.into());
     Step {
         parent,
         thread: 1,
