@@ -13,7 +13,7 @@ pub fn names_system_prompt(text: &str) -> bool {
           (?i: prompt | instruction | message | msg | template | content | text | parts | lines | blocks
              | role | description )
         | ["'](?:system|developer)["'] | role:\ *(?:system|developer) | \[system\] | [.:]system\(
-        | \b(?:[Ss]ystem|SYSTEM) \ ? (?:\+?=|:=?) [^=:] | Role(?:::|\.)?(?:System|SYSTEM)
+        | \b(?:[Ss]ystem|SYSTEM) \ ? (?:\+?=|:=?) [^=:] | (?:Role|MessageType)(?:::|\.)?(?:System|SYSTEM)
         | (?:nstructions?|NSTRUCTIONS?|ackstory|reamble|REAMBLE|ersona|ERSONA) ["']? \ ? (?:[=:(,]|\+=|\n\s*(?:async\ )?def)
         | [Yy]ou(?:\ are|'re)\ (?:an?\ |the\ |[A-Z{$]) | Act\ as\  | Your\ (?:task|job|role)\ is | As\ an\ AI
         | \xE4\xBD\xA0\xE6\x98\xAF\xE4\xB8\x80 | messages\[0\]"#

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::page::Page;
 use super::role::{Role, Tone, tone};
-use super::sighting::{Page, Sighting};
+use super::sighting::Sighting;
 use super::volatile::Volatile;
 use crate::model::weigh;
 use crate::words;
 
-/// More than this in one prompt adds nothing to the report, and would make joining quadratic.
+/// More than this in one prompt would make joining quadratic, so only the worst are kept.
 const MAX_MARKS: usize = 96;
 
 #[derive(Clone, Debug, Default)]
@@ -87,12 +88,15 @@ impl Draft {
     fn absorb(&mut self, other: Self) {
         self.tone = self.tone.max(other.tone);
         for mark in other.marks {
-            let room = if mark.kind.is_some() { MAX_MARKS } else { MAX_MARKS * 2 / 3 };
-            let is_full = self.marks.len() >= room;
-            match self.marks.iter_mut().find(|m| m.at == mark.at && m.kind == mark.kind) {
-                Some(same) => same.after = same.after.max(mark.after),
-                None if is_full => {}
-                None => self.marks.push(mark),
+            let is_same = |old: &&mut Mark| old.at == mark.at && old.kind == mark.kind;
+            if let Some(same) = self.marks.iter_mut().find(is_same) {
+                same.after = same.after.max(mark.after);
+            } else if self.marks.len() < MAX_MARKS {
+                self.marks.push(mark);
+            } else if let Some(mildest) = self.marks.iter_mut().rev().min_by_key(|old| old.kind)
+                && mildest.kind < mark.kind
+            {
+                *mildest = mark;
             }
         }
     }
@@ -112,7 +116,7 @@ impl Draft {
                 Role::System | Role::Tools => mark.after,
                 Role::Prompt => {
                     // A closing "Answer:" is no loss, and any prompt has some text behind its data.
-                    let (tokens, least) = match kind >= Volatile::Date {
+                    let (tokens, least) = match kind.is_time_or_id() {
                         true => (mark.after, 5),
                         false => (mark.after.saturating_sub(self.behind_input.unwrap_or(0)), 20),
                     };

@@ -1,4 +1,4 @@
-//! Finds a repository's files, reads them as text, and tells what their paths give away.
+//! Finds a repository's files, and reads them as text.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,14 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use ignore::WalkBuilder;
 
-use super::names::Words;
-
 pub const MAX_BYTES: u64 = 32 << 20;
 
 /// Other people's code and version control, which ignore files do not always list.
 const FOREIGN: &[&str] =
     &[".git", ".hg", ".jj", ".svn", ".tox", ".venv", "node_modules", "site-packages", "vendor"];
-const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__", "__mocks__", "testdata", "e2e"];
 
 /// Every file under `folder` that no ignore file excludes, in no order.
 /// Hidden folders count: that is where agents keep their prompts and memories.
@@ -65,48 +62,4 @@ pub fn read(path: &Path) -> io::Result<Content> {
     } else {
         text.replace("\r\n", "\n").replace('\u{a0}', " ")
     }))
-}
-
-/// The parts of a path that say something about the file, in lower case.
-#[derive(Clone)]
-pub struct Clues {
-    pub folders: Vec<String>,
-    pub file: String,
-    /// The words of the file's name, without its last extension.
-    pub stem: Words,
-    pub extension: String,
-}
-
-impl Clues {
-    pub fn of(path: &Path) -> Self {
-        let lower = |part: &std::ffi::OsStr| part.to_string_lossy().to_lowercase();
-        // Where a project happens to be checked out says nothing about its files.
-        let near = if path.is_absolute() { 2 } else { usize::MAX };
-        Self {
-            folders: path.iter().rev().skip(1).take(near).map(lower).collect(),
-            file: path.file_name().map(lower).unwrap_or_default(),
-            stem: Words::of(&path.file_stem().unwrap_or_default().to_string_lossy()),
-            extension: path.extension().map(lower).unwrap_or_default(),
-        }
-    }
-
-    pub fn is_under(&self, folders: &[&str]) -> bool {
-        self.folders.iter().any(|folder| folders.contains(&folder.as_str()))
-    }
-
-    pub fn is_test(&self) -> bool {
-        self.is_under(TEST_FOLDERS)
-            || (self.file.starts_with("test_") && self.extension == "py")
-            || ["conftest.py", "tests.py", "tests.rs"].contains(&self.file.as_str())
-            || ["_test.go", "_test.py", "_test.rs", "_tests.rs"]
-                .iter()
-                .any(|s| self.file.ends_with(s))
-            || [".test.", ".spec."].iter().any(|infix| self.file.contains(infix))
-    }
-
-    pub fn is_documentation(&self) -> bool {
-        self.stem.has(&["readme", "changelog", "contributing", "license"])
-            || (self.is_under(&["doc", "docs"])
-                && ["md", "mdx", "rst", "adoc", "html"].contains(&self.extension.as_str()))
-    }
 }

@@ -49,16 +49,10 @@ fn time(name: &Words) -> Option<Volatile> {
 }
 
 fn id(name: &Words) -> Option<Volatile> {
-    if name.is(&[
-        "uuid",
-        "guid",
-        "nonce",
-        "random",
-        "random id",
-        "random seed",
-        "random uuid",
-        "uuidv",
-    ]) || name.ends_with(&["request id", "req id", "trace id", "correlation id", "cache buster"])
+    const RANDOM: &[&str] =
+        &["uuid", "guid", "nonce", "random", "random id", "random seed", "random uuid", "uuidv"];
+    if name.is(RANDOM)
+        || name.ends_with(&["request id", "req id", "trace id", "correlation id", "cache buster"])
     {
         Some(Volatile::Random)
     } else if name.ends_with(&["session id", "conversation id", "chat id", "thread id", "run id"]) {
@@ -82,14 +76,7 @@ fn person(name: &Words) -> Option<Volatile> {
     let detail = name.without(WHO).without(&["current"]);
     let is_detail = detail.iter().all(|word| WHAT.contains(&word));
     let is_personal = (name.has(WHO) && is_detail)
-        || name.is(&[
-            "username",
-            "first name",
-            "last name",
-            "firstname",
-            "lastname",
-            "current user",
-        ])
+        || name.is(&["username", "first name", "last name", "firstname", "lastname"])
         || (name.has(&["request", "geo", "user"])
             && name.ends_with(&["latitude", "longitude", "city"]));
     is_personal.then_some(Volatile::User)
@@ -97,19 +84,11 @@ fn person(name: &Words) -> Option<Volatile> {
 
 fn surroundings(full: &Words, name: &Words) -> Option<Volatile> {
     const FOLDER: &[&str] = &["dir", "directory", "path", "root", "folder"];
+    const OWN: &[&str] = &["working", "work", "workspace", "project", "home", "current", "repo"];
     let is_place = name.ends_with(&["cwd", "pwd", "workdir"])
         || name.is(&["hostname", "host name", "abs path", "absolute path"])
         || full.is(&["env home"])
-        || (name.ends_with(FOLDER)
-            && name.without(FOLDER).ends_with(&[
-                "working",
-                "work",
-                "workspace",
-                "project",
-                "home",
-                "current",
-                "repo",
-            ]));
+        || (name.ends_with(FOLDER) && name.without(FOLDER).ends_with(OWN));
     #[rustfmt::skip]
     const STATE: &[&str] = &[
         "git status", "git branch", "git log", "current branch", "recent commits", "file tree",
@@ -121,6 +100,15 @@ fn surroundings(full: &Words, name: &Words) -> Option<Volatile> {
         || full.is(&["rag context", "relevant documents", "relevant docs", "relevant context"]);
     (is_place.then_some(Volatile::Place)).or(is_state.then_some(Volatile::State))
 }
+
+#[rustfmt::skip]
+const LABELS: [(&[&str], Volatile); 4] = [
+    (&["current time", "current date time", "current datetime", "current timestamp", "time now"],
+        Volatile::Clock),
+    (&["today", "today date", "todays date", "current date", "date today"], Volatile::Date),
+    (&["working directory"], Volatile::Place),
+    (&["git status", "current branch", "git branch"], Volatile::State),
+];
 
 /// What the words just before a value say that it is: `The current time is `.
 pub fn from_label(before: &str) -> Option<Volatile> {
@@ -140,25 +128,8 @@ pub fn from_label(before: &str) -> Option<Volatile> {
     let words = Words::of(label);
     let announces = line[label.len()..].contains([':', '=', '>']) || words.ends_with(&["is"]);
     let words = words.without(&["is", "the", "s", "and", "utc", "local", "system", "right", "iso"]);
-    let labels: [(&[&str], _); 4] = [
-        (
-            &[
-                "current time",
-                "current date time",
-                "current datetime",
-                "current timestamp",
-                "time now",
-            ],
-            Volatile::Clock,
-        ),
-        (&["today", "today date", "todays date", "current date", "date today"], Volatile::Date),
-        (&["working directory"], Volatile::Place),
-        (&["git status", "current branch", "git branch"], Volatile::State),
-    ];
-    labels
-        .into_iter()
-        .find(|(phrases, _)| announces && words.ends_with(phrases))
-        .map(|(_, kind)| kind)
+    let labelled = LABELS.iter().find(|(phrases, _)| announces && words.ends_with(phrases));
+    labelled.map(|(_, kind)| *kind)
 }
 
 /// Whether this names what a one-shot prompt is about. Nothing behind that could be cached anyway.

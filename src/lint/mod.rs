@@ -1,5 +1,6 @@
 //! Finds what would break the cache in prompts, source code and memory folders, without a log.
 
+mod clues;
 mod code;
 mod cues;
 mod draft;
@@ -7,12 +8,15 @@ mod files;
 mod guess;
 mod memory;
 mod names;
+mod outcome;
+mod page;
 mod placeholder;
 mod request;
 mod role;
 mod settings;
 mod sighting;
 mod template;
+mod text;
 mod trace;
 mod volatile;
 
@@ -25,12 +29,13 @@ use rayon::prelude::*;
 pub use settings::Settings;
 pub use trace::trace;
 
-use crate::model::{Finding, LintSummary, Report, Rule, Summary};
+use crate::model::{LintSummary, Report, Rule, Summary};
 use crate::words::plural;
+use clues::Clues;
 use code::Language;
-use files::{Clues, Content};
+use outcome::Outcome;
+use page::Page;
 use settings::Declared;
-use sighting::Page;
 
 /// The rules that only `lint` has.
 pub static RULES: &[&Rule] = &[
@@ -54,6 +59,7 @@ use pattern;
 /// Room for following calls through deeply nested code. Each thread reserves this much.
 const STACK_BYTES: usize = 32 << 20;
 
+const LANGUAGES: &str = "lint knows Python, JavaScript, TypeScript, Go and Rust";
 const BLIND_SPOTS: &str = "Lint reads one file at a time. It cannot see values from other files \
     under neutral names, tools or history that change at run time, or expiry: `ctxlint check` finds \
     those in a log.";
@@ -68,6 +74,8 @@ pub enum Error {
 
 pub struct Linted {
     pub report: Report,
+    /// The files that hold a prompt, a request body or a memory index.
+    pub prompt_files: Vec<PathBuf>,
     /// The inputs that could not be read, each as `FILE: cause`.
     pub problems: Vec<String>,
 }
@@ -76,30 +84,48 @@ pub struct Linted {
 pub fn run(paths: &[PathBuf], settings: &Settings) -> Result<Linted, Error> {
     let declared = Declared::new(settings)?;
     let mut all = Outcome::default();
-    let inputs = inputs(paths, &mut all.problems);
+    let inputs = Vec::from_iter(inputs(paths, &mut all.problems));
     let pool =
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(Error::Threads)?;
-    let check =
-        |(path, &named): (&PathBuf, &bool)| check(path, named, declared.includes(path), settings);
-    let inputs: Vec<_> = inputs.iter().collect();
-    let outcomes: Vec<_> =
-        pool.install(|| inputs.into_par_iter().with_max_len(1).map(check).collect());
-    outcomes.into_iter().for_each(|outcome| all.add(outcome));
+    let check = |&(ref path, named): &(PathBuf, bool)| {
+        let mut outcome = check(path, named, declared.includes(path), settings);
+        // A folder may hold any data or bundle, but a file that was named was meant to be checked.
+        let refusals = if named { &mut outcome.problems } else { &mut outcome.caveats };
+        refusals.append(&mut outcome.oversized);
+        outcome
+    };
+    let outcomes: Vec<_> = pool.install(|| inputs.par_iter().with_max_len(1).map(check).collect());
+    let mut prompt_files = Vec::new();
+    for ((path, _), outcome) in inputs.into_iter().zip(outcomes) {
+        prompt_files.extend(outcome.has_prompt.then_some(path));
+        all.add(outcome);
+    }
 
     all.findings.sort_by_key(|finding| Reverse((finding.severity, finding.lost_tokens)));
-    for (count, noun) in [(all.tests, "test file"), (all.minified, "minified file")] {
-        all.caveats.extend((count > 0).then(|| format!("Passed over {}.", plural(count, noun))));
-    }
-    if all.findings.is_empty() {
-        all.caveats.push(BLIND_SPOTS.to_owned());
-    }
+    all.caveats.extend(caveats(&all));
     let summary = Summary::Lint(LintSummary {
         files: all.files,
         bad_inputs: all.problems.len() as u64,
-        prompt_files: all.prompt_files,
+        prompt_files: prompt_files.len() as u64,
     });
     let report = Report { summary, findings: all.findings, caveats: all.caveats };
-    Ok(Linted { report, problems: all.problems })
+    Ok(Linted { report, prompt_files, problems: all.problems })
+}
+
+/// What the run as a whole has left unchecked.
+fn caveats(all: &Outcome) -> Vec<String> {
+    let passed_over =
+        |count, noun| (count > 0).then(|| format!("Passed over {}.", plural(count, noun)));
+    let other_code = (all.other_code > 0).then(|| {
+        let files = plural(all.other_code, "file");
+        format!("Did not follow the code of {files} with a system prompt: {LANGUAGES}.")
+    });
+    let blind_spots = (all.findings.is_empty() && all.files > 0).then(|| BLIND_SPOTS.to_owned());
+    let tests = passed_over(all.tests, "test file");
+    [tests, passed_over(all.minified, "minified file"), other_code, blind_spots]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Each file once, with whether it was named itself.
@@ -126,7 +152,8 @@ fn check(path: &Path, named: bool, declared: bool, settings: &Settings) -> Outco
     let clues = Clues::of(path);
     let language = Language::of(&clues.extension);
     let mut outcome = Outcome::default();
-    if !(named || declared || language.is_some() || template::reads(&clues)) {
+    let is_read = named || declared || language.is_some() || template::reads(&clues);
+    if !is_read && !clues.is_other_code() {
         return outcome;
     }
     if clues.is_test() && !declared && path.exists() {
@@ -134,6 +161,12 @@ fn check(path: &Path, named: bool, declared: bool, settings: &Settings) -> Outco
     }
     let name = files::name(path);
     let Some(text) = outcome.read(path) else { return outcome };
+    if clues.is_other_code() && cues::names_system_prompt(&text) && cues::mentions_models(&text) {
+        outcome.other_code = 1;
+    }
+    if !is_read {
+        return outcome;
+    }
     let page = Page::new(&name, &text);
     outcome.files = 1;
     outcome.add(match language {
@@ -141,54 +174,8 @@ fn check(path: &Path, named: bool, declared: bool, settings: &Settings) -> Outco
         None if path.ends_with(memory::INDEX) => memory::check(path, &page, settings),
         None => template::check(&page, &clues, declared),
     });
-    if let Some(request) =
-        (clues.extension == "json").then(|| request::check(path, &page)).flatten()
-    {
-        outcome.add(request);
-        outcome.prompt_files = 1;
+    if clues.extension == "json" {
+        outcome.add(request::check(path, &page).unwrap_or_default());
     }
     outcome
-}
-
-/// What came of one file, or of many.
-#[derive(Default)]
-struct Outcome {
-    findings: Vec<Finding>,
-    files: u64,
-    prompt_files: u64,
-    tests: u64,
-    minified: u64,
-    caveats: Vec<String>,
-    problems: Vec<String>,
-}
-
-impl Outcome {
-    fn of_prompt(findings: Vec<Finding>) -> Self {
-        Self { findings, prompt_files: 1, ..Self::default() }
-    }
-
-    fn add(&mut self, other: Self) {
-        self.findings.extend(other.findings);
-        self.files += other.files;
-        self.prompt_files += other.prompt_files;
-        self.tests += other.tests;
-        self.minified += other.minified;
-        self.caveats.extend(other.caveats);
-        self.problems.extend(other.problems);
-    }
-
-    /// The file's text. Where it has none to give, other than for being binary, this says why.
-    fn read(&mut self, path: &Path) -> Option<String> {
-        let name = || files::name(path);
-        match files::read(path) {
-            Ok(Content::Text(text)) => return Some(text),
-            Ok(Content::Binary) => {}
-            Ok(Content::TooLarge) => {
-                let limit = files::MAX_BYTES >> 20;
-                self.caveats.push(format!("{} was not checked: it is over {limit} MiB.", name()));
-            }
-            Err(error) => self.problems.push(format!("{}: {error}", name())),
-        }
-        None
-    }
 }

@@ -59,7 +59,7 @@ impl Words {
 
 impl<'a> FromIterator<&'a str> for Words {
     fn from_iter<T: IntoIterator<Item = &'a str>>(words: T) -> Self {
-        let mut joined = String::new();
+        let mut joined = String::with_capacity(32);
         for word in words {
             joined.push_str(if joined.is_empty() { "" } else { " " });
             joined.push_str(word);

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::Outcome;
-use super::sighting::{Page, Sighting};
-use super::template::Outline;
+use super::outcome::Outcome;
+use super::page::Page;
+use super::sighting::Sighting;
+use super::template::{Format, Outline};
 use crate::model::Finding;
 
 /// None if the file is other JSON, such as a template or settings with a list of messages.
@@ -15,7 +16,7 @@ pub fn check(path: &Path, page: &Page) -> Option<Outcome> {
     {
         return None;
     }
-    let outline = Outline::of_json(page.text);
+    let outline = Outline::parse(page.text, Format::Json);
     let find = |path: &str| outline.find(path).or_else(|| outline.find(&format!("request.{path}")));
     ["messages[0].role", "input[0]"].into_iter().find_map(find)?;
     if !path.is_file() {
@@ -23,7 +24,7 @@ pub fn check(path: &Path, page: &Page) -> Option<Outcome> {
             "{} was not checked as a request: a pipe cannot be read twice.",
             path.display()
         );
-        return Some(Outcome { caveats: vec![caveat], ..Outcome::default() });
+        return Some(Outcome { caveats: vec![caveat], ..Outcome::of_prompt(Vec::new()) });
     }
 
     let sighting = |finding: Finding| {

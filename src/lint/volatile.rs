@@ -28,6 +28,7 @@ two workers never share a cache.
 Sort the items before they go into the system prompt or the list of tools.",
 };
 
+/// From the least harmful to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Volatile {
     /// A written-out "current time", which is fixed unless a program wrote the file.
@@ -66,6 +67,11 @@ impl Volatile {
 
     pub fn is_time(self) -> bool {
         matches!(self, Self::Clock | Self::Date | Self::Month)
+    }
+
+    /// Whether it changes by itself, daily or more often, and not with the user or the task.
+    pub fn is_time_or_id(self) -> bool {
+        self >= Self::Date
     }
 
     /// What it is, and how often it changes.

@@ -7,11 +7,12 @@ use super::tree::{Expr, Field, Kind};
 use super::value::Value;
 use crate::lint::guess;
 use crate::lint::names::Words;
-
 use crate::lint::volatile::Volatile;
 
 /// Methods that every kind of prompt section has, so that a call may mean any of them.
 pub const RENDERS: &[&str] = &["build", "render", "to string", "string", "str"];
+
+const MAX_SECTIONS: usize = 64;
 
 impl<'a> Flow<'a> {
     pub fn call(
@@ -32,6 +33,7 @@ impl<'a> Flow<'a> {
         let arguments = self.arguments(fields);
         let call = Call {
             whole,
+            callee,
             name: Words::of(callee.last_name()),
             path: callee.path(),
             object,
@@ -41,17 +43,19 @@ impl<'a> Flow<'a> {
             return Value::constant();
         }
         let message = self.construct(&call.path, fields, &arguments);
-        let value = (self.own_call(callee, &call, &arguments))
+        let mut value = (self.own_call(&call, receiver.type_name, &arguments))
             .filter(|value| value.changes() || message.is_none())
             .or(message)
             .or_else(|| self.source(&call, &arguments))
-            .or_else(|| self.mutation(&call, &arguments))
+            .or_else(|| self.mutation(&call, &receiver, &arguments))
+            .or_else(|| self.time_call(&call, &receiver, &arguments))
             .or_else(|| self.text_call(&call, &receiver, &arguments))
             .or_else(|| self.sinks.call(call.builder(self.text).unwrap_or(&call.path), &arguments))
             .unwrap_or_else(|| self.other_call(&call, receiver, &arguments));
-        let is_unknown = !value.known && !value.composed && !value.changes();
+
+        value.type_name = call.type_name().unwrap_or(value.type_name);
         // `timestamp()` can only tell the time, while `event.timestamp()` reads a record.
-        let guessed = match (is_unknown, object.is_none() && fields.is_empty()) {
+        let guessed = match (value.is_unknown(), object.is_none() && fields.is_empty()) {
             (false, _) => None,
             (true, true) => guess::from_name(callee.last_name()),
             (true, false) => self.guess(callee.last_name()),
@@ -62,37 +66,36 @@ impl<'a> Flow<'a> {
     /// A call to a function in this file.
     fn own_call(
         &mut self,
-        callee: &Expr<'a>,
         call: &Call<'a>,
+        type_name: &'a str,
         arguments: &[Argument<'a>],
     ) -> Option<Value<'a>> {
-        let functions = &self.program.functions;
-        let is_type = call.object.is_none() && callee.last_name().starts_with(char::is_uppercase);
-        let constructor = ["__init__", "constructor"]
-            .into_iter()
-            .filter(|_| is_type)
-            .flat_map(|name| self.named.get(name));
-        if let Some(&index) =
-            constructor.flatten().find(|&&index| functions[index].owner == callee.last_name())
+        if let Some(class) = call.type_name()
+            && let Some(&index) =
+                self.owned.get(&(class, "__init__")).or(self.owned.get(&(class, "constructor")))
         {
             self.apply(index, arguments);
             return None;
         }
-        let all = self.named.get(callee.last_name()).filter(|_| !callee.last_name().is_empty())?;
-        let owner = call.object.map_or("", |object| {
-            if self.is_self(object) { self.owner() } else { object.last_name() }
-        });
-        let is_it = |index: &usize| match call.object {
-            None => functions[*index].owner.is_empty() || functions[*index].owner == self.owner(),
-            Some(_) => functions[*index].owner == owner && !owner.is_empty(),
+        let name = call.callee.last_name();
+        let all = self.named.get(name).filter(|_| !name.is_empty())?;
+        let is_own = call.object.is_some_and(|object| self.is_self(object));
+        let owner = match call.object {
+            Some(object) if !is_own && type_name.is_empty() => object.last_name(),
+            Some(_) if !is_own => type_name,
+            _ => self.owner(),
         };
-        let is_distinct = all.len() == 1 && call.name.iter().count() > 1 && !call.name.is(RENDERS);
+        let free = self.owned.get(&("", name)).filter(|_| call.object.is_none());
+        let method = self.owned.get(&(owner, name)).filter(|_| !owner.is_empty());
+        // Of an unknown object's methods, only one with a telling name is taken to be this one.
+        let is_telling = call.name.iter().count() > 1 && !call.name.is(RENDERS);
+        let is_only = all.len() == 1 && (is_own || is_telling);
         let is_section = call.name.is(&RENDERS[..2])
             && all.len() > 1
             && Words::of(owner).has(&["section", "s", "part"]);
-        let candidates: Vec<_> = match all.iter().copied().take(64).find(is_it) {
-            Some(index) => vec![index],
-            None if is_distinct || is_section => all.iter().copied().take(64).collect(),
+        let candidates = match free.or(method) {
+            Some(&index) => vec![index],
+            None if is_only || is_section => all.iter().copied().take(MAX_SECTIONS).collect(),
             None => return None,
         };
         let results: Vec<_> =
@@ -119,7 +122,7 @@ impl<'a> Flow<'a> {
             .or(runs_git.then_some(Volatile::State))?;
         let mut value = Value::changing(kind, call.whole.span.clone(), false);
         if formats_now {
-            self.apply_format(call, &mut value, arguments);
+            self.apply_format(call, None, &mut value, arguments);
         }
         Some(value)
     }
@@ -127,6 +130,7 @@ impl<'a> Flow<'a> {
 
 pub struct Call<'a> {
     pub whole: &'a Expr<'a>,
+    pub callee: &'a Expr<'a>,
     /// The words of the function's or method's own name.
     pub name: Words,
     pub path: String,
@@ -135,7 +139,13 @@ pub struct Call<'a> {
     pub fields: &'a [Field<'a>],
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// The class that it makes an object of, going by its capital.
+    fn type_name(&self) -> Option<&'a str> {
+        let Kind::Name(name) = self.callee.kind else { return None };
+        name.starts_with(char::is_uppercase).then_some(name)
+    }
+
     /// The type that `SystemMessageArgs::default().content(text)` builds.
     fn builder<'t>(&self, text: &'t str) -> Option<&'t str> {
         let chain = &text[self.object.filter(|_| self.name.is(&["content"]))?.span.clone()];

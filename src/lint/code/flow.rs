@@ -1,34 +1,50 @@
-//! Runs a program in the abstract: variables, branches, loops and the file's own functions.
+//! Runs a program in the abstract: expressions, branches and loops.
 
 use rustc_hash::FxHashMap;
 
+use super::exposures::Exposures;
 use super::holders::Holders;
 use super::languages::Language;
 use super::library;
 use super::sinks::Sinks;
+
 use super::tree::{Expr, Function, Kind, Loop, Program};
 use super::value::{Value, merge_into};
-
 use crate::lint::volatile::Volatile;
 
-/// How many calls deep a value is followed.
-const MAX_CALLS: usize = 64;
-/// Expressions within expressions, over all those calls. It bounds the stack.
-const MAX_NESTING: usize = 1000;
-/// Steps per byte of source. Once half are spent, functions are no longer run again for each caller.
-const FUEL_PER_BYTE: usize = 6;
+/// Expressions within expressions, counted through calls. It bounds the stack.
+pub const MAX_NESTING: usize = 1000;
 
-/// Also tells whether the run got to the end without giving up on anything.
+/// The steps that a run may take. Once half are spent, functions are no longer run for each caller.
+pub fn fuel_for(text: &str) -> usize {
+    100_000 + 6 * text.len()
+}
+
+pub struct Run<'a> {
+    pub found: Exposures,
+    pub holders: Holders<'a>,
+    /// Where a value was first given up on.
+    pub stopped: Option<(usize, Limit)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Nesting,
+    Fuel,
+}
+
 pub fn run<'a>(
     program: &'a Program<'a>,
     text: &'a str,
     language: &'static Language,
     sinks: Sinks,
-) -> (Sinks, Holders<'a>, bool) {
+) -> Run<'a> {
     let mut holders = Holders::default();
     let mut named = FxHashMap::<_, Vec<_>>::default();
+    let mut owned = FxHashMap::default();
     for (index, function) in program.functions.iter().enumerate() {
         named.entry(function.name).or_default().push(index);
+        owned.entry((function.owner, function.name)).or_insert(index);
         holders.add(function.name, &function.span);
         holders.add(function.owner, &(function.span.start.saturating_sub(1)..function.span.end));
     }
@@ -39,21 +55,22 @@ pub fn run<'a>(
         sinks,
         holders,
         named,
+        owned,
         frames: Vec::new(),
         members: FxHashMap::default(),
         results: Vec::new(),
         guesses: FxHashMap::default(),
-        fuel: 10_000 + FUEL_PER_BYTE * text.len(),
+        fuel: fuel_for(text),
         nesting: 0,
-        gave_up: false,
+        stopped: None,
     };
     flow.module();
     // One method may store what another, further up, has already read.
     if flow.members.values().any(Value::changes) {
-        flow.sinks.forget_guesses();
+        flow.sinks.found.forget_guesses();
         flow.module();
     }
-    (flow.sinks, flow.holders, !flow.gave_up)
+    Run { found: flow.sinks.found, holders: flow.holders, stopped: flow.stopped }
 }
 
 pub struct Flow<'a> {
@@ -65,25 +82,28 @@ pub struct Flow<'a> {
     pub holders: Holders<'a>,
     /// The functions of each name.
     pub named: FxHashMap<&'a str, Vec<usize>>,
+    /// The first function of each owner and name.
+    pub owned: FxHashMap<(&'a str, &'a str), usize>,
     /// The fields of objects, by type and name.
     pub members: FxHashMap<(&'a str, &'a str), Value<'a>>,
     pub frames: Vec<Frame<'a>>,
     /// What each function gives when nothing is known of its arguments.
-    results: Vec<Option<Value<'a>>>,
+    pub results: Vec<Option<Value<'a>>>,
     /// Names repeat, and guessing is most of the work on code that holds no prompt.
     pub guesses: FxHashMap<String, Option<Volatile>>,
-    fuel: usize,
+    pub fuel: usize,
     nesting: usize,
-    gave_up: bool,
+    pub stopped: Option<(usize, Limit)>,
 }
 
+/// One run of a function, or of the module.
 #[derive(Default)]
 pub struct Frame<'a> {
     pub function: Option<&'a Function<'a>>,
     pub variables: FxHashMap<&'a str, Value<'a>>,
-    result: Option<Value<'a>>,
+    pub result: Option<Value<'a>>,
     /// Functions defined here, to be run once the variables that they see are set.
-    defined: Vec<usize>,
+    pub defined: Vec<usize>,
     /// The branches being run, and for each variable the one in which it was last set.
     pub branches: Vec<usize>,
     pub set_in: FxHashMap<&'a str, usize>,
@@ -103,7 +123,7 @@ impl<'a> Flow<'a> {
         self.frames.last_mut().expect("the module has a frame")
     }
 
-    fn leave(&mut self) -> Option<Value<'a>> {
+    pub fn leave(&mut self) -> Option<Value<'a>> {
         for index in std::mem::take(&mut self.frame().defined) {
             self.result(index);
         }
@@ -120,7 +140,8 @@ impl<'a> Flow<'a> {
 
     pub fn eval(&mut self, expr: &'a Expr<'a>) -> Value<'a> {
         if self.fuel == 0 || self.nesting == MAX_NESTING {
-            self.gave_up = true;
+            let limit = if self.fuel == 0 { Limit::Fuel } else { Limit::Nesting };
+            self.stopped.get_or_insert((expr.span.start, limit));
             return Value::default();
         }
         self.fuel -= 1;
@@ -193,22 +214,25 @@ impl<'a> Flow<'a> {
     fn repeat(&mut self, repetition: &'a Loop<'a>) -> Value<'a> {
         let Loop { items, counters, over, body } = repetition;
         let collection = self.eval(over);
+        let values = collection.fields.is_some().then_some(collection.data);
         let item = Value { text: collection.text, ..Value::constant() };
         let frame = self.frame();
         let first_write = frame.writes.len();
         frame.variables.extend(items.iter().map(|name| (*name, item.clone())));
+        if let ([_key, name], Some(text)) = (&items[..], values) {
+            frame.variables.entry(name).or_default().text.merge(text);
+        }
         frame.variables.extend(
             counters.iter().map(|name| (*name, Value::changing(Volatile::Counter, 0..0, false))),
         );
         let mut list = self.eval(body);
         // What a loop collects takes its order, while its counters only number the items.
         let collect = |value: &mut Value<'a>| {
-            value.text.marks.retain(|m| {
-                m.kind != Some(Volatile::Counter) || !body.span.contains(&m.origin.start)
-            });
-            value.data.marks.retain(|m| {
-                m.kind != Some(Volatile::Counter) || !body.span.contains(&m.origin.start)
-            });
+            for draft in [&mut value.text, &mut value.data] {
+                draft.marks.retain(|mark| {
+                    mark.kind != Some(Volatile::Counter) || !body.span.contains(&mark.origin.start)
+                });
+            }
             if value.unordered.is_none() {
                 (value.unordered, value.prints_sorted) = (collection.unordered.clone(), false);
             }
@@ -225,77 +249,6 @@ impl<'a> Flow<'a> {
             frame.variables.insert(name, Value::constant());
         }
         collect(&mut list);
-        Value { fields: None, literal: None, ..list }
-    }
-
-    /// What a function gives whatever its arguments are.
-    pub fn result(&mut self, index: usize) -> Value<'a> {
-        if self.results[index].is_none()
-            && (self.frames.len() < MAX_CALLS || self.program.functions[index].name.is_empty())
-        {
-            // Stands in while the function runs, in case it calls itself.
-            self.results[index] = Some(Value::default());
-            let result = self.enter(index, &[]);
-            self.results[index] =
-                Some(result.clone()).filter(|_| !self.program.functions[index].name.is_empty());
-            return result;
-        }
-        self.results[index].clone().unwrap_or_default()
-    }
-
-    /// What a function gives for these arguments.
-    pub fn apply(&mut self, index: usize, arguments: &[(&'a str, Value<'a>)]) -> Value<'a> {
-        let function = &self.program.functions[index];
-        let is_running =
-            self.frames.iter().any(|frame| frame.function.is_some_and(|f| f.span == function.span));
-        let matters = |(_, value): &(_, Value)| {
-            value.unordered.is_some()
-                || value.text.fixed > 12
-                || value.text.marks.iter().chain(&value.data.marks).any(|m| !m.guessed)
-        };
-        if is_running
-            || self.fuel < FUEL_PER_BYTE / 2 * self.text.len() + 5000
-            || self.frames.len() >= MAX_CALLS
-            || !arguments.iter().any(matters)
-        {
-            return self.result(index);
-        }
-        self.enter(index, arguments)
-    }
-
-    fn enter(&mut self, index: usize, arguments: &[(&'a str, Value<'a>)]) -> Value<'a> {
-        let function = &self.program.functions[index];
-        let mut frame = Frame { function: Some(function), ..Frame::default() };
-        let mut positional =
-            arguments.iter().filter(|(name, _)| name.is_empty()).map(|(_, value)| value);
-        for parameter in &function.parameters {
-            let given = positional.next();
-            for &name in &parameter.names {
-                let by_position =
-                    if parameter.is_pattern { given.and_then(|v| v.field(name)) } else { given };
-                let by_name =
-                    arguments.iter().find(|(key, _)| *key == name).map(|(_, value)| value);
-                let mut value = by_name.or(by_position).cloned().unwrap_or_default();
-                if let Some(default) = parameter.default.as_ref().map(|default| self.eval(default))
-                    && default.changes()
-                {
-                    value.merge(default);
-                }
-                if parameter.is_unordered {
-                    value = value.without_order(0..0, self.language.prints_sorted);
-                }
-                frame.variables.insert(name, value);
-            }
-        }
-        self.frames.push(frame);
-        let tail = self.eval(&function.body);
-        let mut result = self.leave();
-        if !matches!(function.body.kind, Kind::Effect(_)) {
-            merge_into(&mut result, tail);
-        }
-        let result = result.unwrap_or_default();
-        self.sinks.give_back(function.owner, function.name, &result);
-        self.sinks.bind(function.decorator, &result);
-        result
+        Value { fields: None, elements: None, literal: None, ..list }
     }
 }

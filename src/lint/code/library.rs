@@ -19,24 +19,26 @@ const CONVERTS: &[&str] = &[
     "filter", "flatten", "collect", "enumerate", "reversed", "rev", "take", "union", "difference",
     "intersection", "lock", "slice", "substring", "substr", "split", "splitlines", "pad", "stdout",
     "output", "display", "resolve", "absolute", "abspath", "simple", "build", "freeze", "lossy",
+    "capitalize", "asdict", "memo",
 ];
 #[rustfmt::skip]
 const PRINTS: &[&str] = &[
     "str", "string", "repr", "dumps", "dump", "stringify", "marshal", "json", "join", "sprint",
-    "sprintln", "concat", "pformat",
+    "sprintln", "concat", "pformat", "getvalue",
 ];
 /// Words that may stand beside those without changing what they mean.
 const GLUE: &[&str] = &[
     "to", "from", "get", "or", "else", "default", "pretty", "safe", "model", "start", "end",
     "left", "right", "case", "space", "mut", "of", "by", "flat", "async", "matches", "path", "buf",
-    "utf",
+    "utf", "use",
 ];
 #[rustfmt::skip]
 const TIME: &[&str] = &[
     "format", "strftime", "isoformat", "iso", "rfc", "utc", "local", "locale", "naive", "in",
     "zoned", "astimezone", "time", "datetime", "timestamp", "ctime", "unix", "hour", "hours",
     "minute", "minutes", "second", "seconds", "secs", "millis", "since", "add", "sub", "subtract",
-    "truncate", "fromtimestamp", "tz", "with",
+    "truncate", "fromtimestamp", "tz", "with", "zone", "localtime", "gmtime", "shift", "plus",
+    "minus",
 ];
 const DAY: &[&str] = &["date", "day", "days", "weekday", "today"];
 const MONTH: &[&str] = &["year", "month"];
@@ -59,42 +61,23 @@ pub fn source(language: &Language, path: &str, has_arguments: bool) -> Option<Vo
 pub fn guess(path: &str) -> Option<Volatile> {
     const VAGUE: &[&str] =
         &["time", "date", "datetime", "timestamp", "uuid", "random", "user", "customer"];
-    guess::from_name(path).filter(|_| {
-        !Words::of(path.rsplit('.').next().unwrap_or(path))
-            .without(&[
-                "str",
-                "text",
-                "info",
-                "format",
-                "formatted",
-                "get",
-                "to",
-                "iso",
-                "string",
-                "local",
-                "utc",
-            ])
-            .is(VAGUE)
-    })
+    #[rustfmt::skip]
+    const SPELLING: &[&str] = &[
+        "str", "text", "info", "format", "formatted", "get", "to", "iso", "string", "local", "utc",
+    ];
+    let name = path.rsplit('.').next()?;
+    guess::from_name(path).filter(|_| !Words::of(name).without(SPELLING).is(VAGUE))
 }
 
 pub fn counts_steps(name: &str) -> bool {
-    Words::of(name).has(&[
-        "step",
-        "turn",
-        "turns",
-        "iteration",
-        "round",
-        "calls",
-        "call",
-        "request",
-        "counter",
-    ])
+    const STEPS: &[&str] =
+        &["step", "turn", "turns", "iteration", "round", "calls", "call", "request", "counter"];
+    Words::of(name).has(STEPS)
 }
 
 /// `value.name`, or what the method or function `name` makes of `value`.
 pub fn property<'a>(mut value: Value<'a>, name: &str) -> Value<'a> {
-    if !value.changes() && value.text.fixed == 0 {
+    if value.is_blank() {
         return Value::default();
     }
     let name = Words::of(name);
@@ -102,14 +85,14 @@ pub fn property<'a>(mut value: Value<'a>, name: &str) -> Value<'a> {
     if name.has(&["sorted", "sort"]) {
         Value { unordered: None, ..value }
     } else if name.starts_with(&["is", "has"])
-        || name.has(&["offset", "zone"])
+        || (name.has(&["offset", "zone"]) && !name.has(&["set", "with", "in"]))
         || name.is(&["format tz", "tz"])
     {
         Value::constant()
     } else if is_time
         && !value.composed
         && value.fields.is_none()
-        && (name.has(TIME) || name.has(DAY) || name.has(MONTH))
+        && (name.has(TIME) || name.is(&["to"]) || name.has(DAY) || name.has(MONTH))
     {
         if name.has(DAY) && !name.has(&["time"]) && !name.is(&["format date"]) {
             value.coarsen(Volatile::Date);
@@ -131,10 +114,15 @@ pub fn property<'a>(mut value: Value<'a>, name: &str) -> Value<'a> {
 
 /// `value[index]`. A slice keeps the order, and the first ten characters of a time are its date.
 pub fn element<'a>(mut value: Value<'a>, index: &str) -> Value<'a> {
+    if let Some(element) =
+        index.trim_matches(['[', ']']).parse().ok().and_then(|at| value.element(at))
+    {
+        return element.clone();
+    }
     let is_slice = index.contains(':') || index.contains("..");
-    if index.ends_with("10]") || index == "[0]" {
+    if index.ends_with("10]") {
         value.coarsen(Volatile::Date);
     }
     let is_part = is_slice || (!value.composed && value.unordered.is_none());
-    if is_part { Value { fields: None, ..value } } else { Value::default() }
+    if is_part { Value { fields: None, elements: None, ..value } } else { Value::default() }
 }

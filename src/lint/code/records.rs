@@ -5,7 +5,9 @@ use super::strings::Argument;
 use super::tree::{Expr, Field, Kind};
 use super::value::{Messages, Value};
 use crate::lint::names::Words;
-use crate::lint::role::Role;
+use crate::lint::role::{Role, claim};
+
+const MAX_TUPLE: usize = 6;
 
 impl<'a> Flow<'a> {
     pub fn list(&mut self, elements: &'a [Expr<'a>]) -> Value<'a> {
@@ -16,7 +18,11 @@ impl<'a> Flow<'a> {
             return self.sinks.message(role, content);
         }
         let values = elements.iter().map(|element| self.eval(element)).collect::<Vec<_>>();
-        self.sequence(values)
+        let is_tuple = values.len() <= MAX_TUPLE && values.iter().any(Value::changes);
+        // One level is enough, and keeps nested lists from holding copies of each other.
+        let flat = |value: &Value<'a>| Value { elements: None, ..value.clone() };
+        let elements = is_tuple.then(|| values.iter().map(flat).collect());
+        Value { elements, ..self.sequence(values) }
     }
 
     pub fn sequence(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> Value<'a> {
@@ -27,7 +33,8 @@ impl<'a> Flow<'a> {
 
     pub fn arguments(&mut self, fields: &'a [Field<'a>]) -> Vec<Argument<'a>> {
         let argument = |field: &'a Field<'a>| {
-            let mut value = self.eval_as(field.name, &field.value);
+            let mut value =
+                self.callback(field).unwrap_or_else(|| self.eval_as(field.name, &field.value));
             // Should the template be in another file, this is the nearest place to it.
             let bare = value
                 .text
@@ -40,6 +47,20 @@ impl<'a> Flow<'a> {
         fields.iter().map(argument).collect()
     }
 
+    /// What the function gives that `instructions=describe` hands over to be called.
+    fn callback(&mut self, field: &Field<'a>) -> Option<Value<'a>> {
+        let is_named = match &field.value.kind {
+            Kind::Name(_) => !self.is_variable(&field.value),
+            Kind::Member(object, _) => self.is_self(object),
+            _ => false,
+        };
+        let [index] = self.named.get(field.value.last_name()).filter(|_| is_named)?[..] else {
+            return None;
+        };
+        claim(&Words::of(field.name)).filter(|claim| claim.role != Role::Tools)?;
+        Some(self.result(index))
+    }
+
     pub fn record(&mut self, name: &'a str, fields: &'a [Field<'a>]) -> Value<'a> {
         let values = self.arguments(fields);
         let is_list = !fields.is_empty() && fields.iter().all(|field| field.name.is_empty());
@@ -48,14 +69,13 @@ impl<'a> Flow<'a> {
         {
             return self.sequence(values.into_iter().map(|(_, value)| value));
         }
-        for (field, value) in
-            values.iter().filter(|(field, _)| !name.is_empty() && !field.is_empty())
-        {
-            if value.changes() || value.text.fixed > 0 {
+        for (field, value) in &values {
+            if !name.is_empty() && !field.is_empty() && !value.is_blank() {
                 self.store(name, field, value.clone());
             }
         }
-        self.construct(name, fields, &values).unwrap_or_else(|| object(&values))
+        let record = self.construct(name, fields, &values).unwrap_or_else(|| object(&values));
+        Value { type_name: name, ..record }
     }
 
     /// Shows the named values to the sinks, and gives the message that they make up, if they do.
@@ -66,6 +86,10 @@ impl<'a> Flow<'a> {
         values: &[Argument<'a>],
     ) -> Option<Value<'a>> {
         self.sinks.fields(name, values);
+        // Gemini's SDK wants a role even for the system instruction.
+        if name.ends_with("FromText") {
+            return values.first().map(|(_, text)| text.clone());
+        }
         let (index, role) = fields
             .iter()
             .enumerate()

@@ -1,153 +1,80 @@
 //! Recognises where a value becomes a system prompt or a tool definition.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashSet;
-
 use super::calls::RENDERS;
+use super::exposures::Exposures;
 use super::strings::Argument;
 use super::value::{Messages, Value};
-use crate::lint::draft::{Draft, Exposure, Mark};
+
 use crate::lint::names::Words;
 use crate::lint::role::{Claim, Role, Tone, claim};
 use crate::lint::volatile::Volatile;
 
 const SCHEMAS: &[&str] = &["parameters", "input schema", "args schema", "parameters json schema"];
 
-#[derive(Default)]
+/// What a file's path says about its long strings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ByPath {
+    Unknown,
+    /// Its name or folder speaks of prompts.
+    Named,
+    /// The user says that they are system prompts.
+    Declared,
+}
+
 pub struct Sinks {
     /// Whether the file has to do with language models at all.
     about_models: bool,
-    /// What the user or the file's path says that its long strings are.
-    by_path: Option<Claim>,
-    pub saw_prompt: bool,
-    /// By offset and rule, each with whether more than its wording says where it goes.
-    found: BTreeMap<(usize, &'static str), (Exposure, bool)>,
-    /// The offsets of values that were seen to go into a user's turn.
-    in_turns: FxHashSet<usize>,
-    /// Those of system messages that follow the history.
-    behind_history: FxHashSet<usize>,
-    /// Those of placeholders in system prompts, which may be filled after the message is made.
-    system_slots: FxHashSet<usize>,
-    /// Those of placeholders that were filled with something fixed.
-    resolved: FxHashSet<usize>,
-    /// Those of placeholders that were sent as they stand, for the model to read.
-    verbatim: FxHashSet<usize>,
+    by_path: ByPath,
+    pub found: Exposures,
 }
 
 impl Sinks {
-    pub fn new(about_models: bool, by_path: Option<Claim>) -> Self {
-        Self { about_models, by_path, ..Self::default() }
-    }
-
-    pub fn exposures(&self) -> impl Iterator<Item = &Exposure> {
-        let stands = |((at, _), (exposure, is_placed)): &(&(usize, _), &(Exposure, bool))| {
-            let is_in_turn = !is_placed && self.in_turns.contains(at);
-            let is_fixed = exposure.mark.guessed && self.resolved.contains(at);
-            let is_verbatim = exposure.mark.slot.is_some() && self.verbatim.contains(at);
-            !(is_in_turn || is_fixed || is_verbatim || self.behind_history.contains(at))
-        };
-        self.found.iter().filter(stands).map(|(_, (exposure, _))| exposure)
-    }
-
-    pub fn forget_guesses(&mut self) {
-        self.found.retain(|_, (exposure, _)| !exposure.mark.guessed);
-    }
-
-    pub fn resolve<'m>(&mut self, slots: impl Iterator<Item = &'m Mark>) {
-        self.resolved.extend(slots.map(|slot| slot.at.start));
-    }
-
-    pub fn fill(&mut self, slot: usize, text: &Draft) {
-        if self.system_slots.contains(&slot) {
-            self.expose(text, Role::System, true);
-        }
-    }
-
-    /// Messages are followed by the conversation.
-    pub fn precede_history(&mut self, messages: &Value) {
-        self.expose(&messages.text, Role::System, true);
-    }
-
-    pub fn follow_history(&mut self, message: &Value) {
-        self.behind_history.extend(message.text.marks.iter().map(|mark| mark.at.start));
-    }
-
-    fn expose(&mut self, draft: &Draft, role: Role, is_placed: bool) {
-        if role == Role::Turn {
-            return self.in_turns.extend(draft.marks.iter().map(|mark| mark.at.start));
-        }
-        if role == Role::System && is_placed {
-            self.system_slots.extend(
-                draft.marks.iter().filter(|mark| mark.slot.is_some()).map(|mark| mark.at.start),
-            );
-        }
-        self.saw_prompt |= draft.fixed > 0 || !draft.marks.is_empty();
-        let counts = |new: &Exposure| match role {
-            // A one-shot prompt is there to carry data, so only times and ids count in it.
-            Role::Prompt => new.kind >= Volatile::Date,
-            // Tools describe formats, so braces that nothing here fills are for the model to read.
-            Role::Tools => new.mark.slot.is_none(),
-            _ => true,
-        };
-        for new in draft.exposed(role).filter(counts) {
-            let key = (new.mark.at.start, new.kind.rule().id);
-            let (old, was_placed) =
-                self.found.entry(key).or_insert_with(|| (new.clone(), is_placed));
-            let rank = |e: &Exposure| {
-                (!e.mark.guessed, e.kind, e.role, e.tokens, std::cmp::Reverse(e.mark.origin.start))
-            };
-            *was_placed |= is_placed;
-            if rank(&new) > rank(old) {
-                *old = new;
-            }
-        }
+    pub fn new(about_models: bool, by_path: ByPath) -> Self {
+        Self { about_models, by_path, found: Exposures::default() }
     }
 
     /// A value is kept under a name: a variable's, a field's, an argument's or a function's.
     pub fn bind(&mut self, name: &str, value: &Value) {
-        if !value.changes() && (self.saw_prompt || value.text.fixed == 0) {
+        if !value.changes() && (self.found.saw_prompt || value.text.fixed == 0) {
             return;
         }
         let mut draft = value.clone().ordered().text;
         let is_prose = value.composed && draft.tone > Tone::Other;
         let is_clock_or_id =
-            draft.marks.iter().all(|mark| mark.kind.is_none_or(|kind| kind >= Volatile::Date));
-        let is_long = draft.fixed > 2
+            draft.marks.iter().all(|mark| mark.kind.is_none_or(Volatile::is_time_or_id));
+        let is_system_text = draft.fixed > 2
             && is_clock_or_id
             && ["system", "system_template"].contains(&name.to_lowercase().as_str());
-        let is_plausible = is_prose || is_long || (value.composed && self.about_models);
+        let is_plausible = is_prose || is_system_text || (value.composed && self.about_models);
         let name = Words::of(name);
-        let opens_request = value.messages == Messages::System && name.has(&["messages", "prompt"]);
+        let opens_request =
+            value.messages == Messages::System && name.has(&["messages", "msgs", "prompt"]);
         match claim(&name) {
-            _ if opens_request && value.composed => self.expose(&draft, Role::System, true),
+            _ if opens_request && value.composed => self.found.expose(&draft, Role::System, true),
             Some(Claim { role: Role::Tools, .. }) if self.about_models => self.tools(value),
             Some(Claim { role, certain: true })
                 if value.composed
                     || role == Role::Turn
                     || (name.ends_with(&["prompt"]) && is_clock_or_id) =>
             {
-                self.expose(&draft, role, true)
+                self.found.expose(&draft, role, true)
             }
             Some(Claim { role: Role::System, .. }) if is_plausible => {
                 // People get `instructions` too, so one doubtful name is not stacked on another.
                 let is_doubtful = !is_prose && name.has(&["instructions", "instruction"]);
                 draft.marks.retain(|mark| {
-                    !is_doubtful || !mark.guessed || mark.kind > Some(Volatile::Session)
+                    !is_doubtful || !mark.guessed || mark.kind.is_some_and(Volatile::is_time_or_id)
                 });
-                self.expose(&draft, Role::System, true)
+                self.found.expose(&draft, Role::System, true)
             }
-            _ if self.by_path.is_some_and(|claim| claim.certain)
-                && value.composed
-                && draft.fixed > 8 =>
-            {
-                self.expose(&draft, Role::System, false)
+            _ if self.by_path == ByPath::Declared && value.composed && draft.fixed > 8 => {
+                self.found.expose(&draft, Role::System, false)
             }
             Some(Claim { role: Role::Prompt, .. }) if is_prose => {
-                self.expose(&draft, draft.role_by_tone(), false)
+                self.found.expose(&draft, draft.role_by_tone(), false)
             }
-            _ if draft.tone == Tone::Persona || (is_prose && self.by_path.is_some()) => {
-                self.expose(&draft, draft.role_by_tone(), false)
+            _ if draft.tone == Tone::Persona || (is_prose && self.by_path != ByPath::Unknown) => {
+                self.found.expose(&draft, draft.role_by_tone(), false)
             }
             _ => {}
         }
@@ -176,9 +103,15 @@ impl Sinks {
     pub fn fields(&mut self, owner: &str, values: &[Argument]) {
         // Requests and tools have few fields, while a table of data may have any number.
         let has = |keys: &[&str]| values.iter().take(40).any(|(name, _)| Words::of(name).is(keys));
-        for (name, value) in
-            values.iter().filter(|(_, value)| value.changes() || value.text.fixed > 0)
-        {
+        let is_system = |name: &str| match name {
+            "system" | "instructions" => {
+                has(&["model", "messages", "tools"]) || owner.ends_with("Agent")
+            }
+            "goal" => has(&["backstory"]),
+            "prompt" => Words::of(owner).ends_with(&["create react agent"]),
+            _ => false,
+        };
+        for (name, value) in values.iter().filter(|(_, value)| !value.is_blank()) {
             if name.is_empty() {
                 // `tool({ description })`
                 let inner = value.fields.iter().flat_map(|fields| fields.iter());
@@ -191,17 +124,15 @@ impl Sinks {
                         && Words::of(owner).has(&["agent", "create", "request", "config"])))
             {
                 self.order(value);
-            } else if ["system", "instructions"].contains(name)
-                && (has(&["model", "messages", "tools"]) || owner.ends_with("Agent"))
-            {
+            } else if is_system(name) {
                 // An agent may yet fill a template, but a request goes out as it is.
                 if value.literal.is_some()
                     && has(&["model"])
                     && has(&["messages", "input", "prompt"])
                 {
-                    self.verbatim.extend(value.text.marks.iter().map(|mark| mark.at.start));
+                    self.found.send_verbatim(&value.text);
                 }
-                self.expose(&value.clone().ordered().text, Role::System, true);
+                self.found.expose(&value.clone().ordered().text, Role::System, true);
             } else if self.about_models && has(SCHEMAS) && has(&["description"]) {
                 _ = self.is_tool_text("tool", name, value);
             } else if !self.is_tool_text(owner, name, value) {
@@ -219,7 +150,7 @@ impl Sinks {
             && (Words::of(name).is(&["description", "parameters schema"])
                 || Words::of(name).is(SCHEMAS));
         if is_it {
-            self.expose(&value.clone().printed(), Role::Tools, true);
+            self.found.expose(&value.clone().printed(), Role::Tools, true);
         }
         is_it
     }
@@ -227,7 +158,7 @@ impl Sinks {
     fn tools(&mut self, value: &Value) {
         self.order(value);
         if value.composed {
-            self.expose(&value.text, Role::Tools, true);
+            self.found.expose(&value.text, Role::Tools, true);
         }
     }
 
@@ -238,13 +169,13 @@ impl Sinks {
             mark.kind == Some(Volatile::Unordered)
                 || (mark.kind == Some(Volatile::Random) && !tools.composed)
         });
-        self.expose(&draft, Role::Tools, true);
+        self.found.expose(&draft, Role::Tools, true);
     }
 
     pub fn message<'a>(&mut self, role: Role, content: Value<'a>) -> Value<'a> {
         let content = content.ordered();
         if role == Role::Turn || self.about_models || content.text.tone > Tone::Other {
-            self.expose(&content.text, role, true);
+            self.found.expose(&content.text, role, true);
         }
         match role {
             Role::Turn => Value { messages: Messages::Turns, ..Value::constant() },
@@ -269,7 +200,7 @@ impl Sinks {
             return None;
         }
         if name.is(&["tool", "with description", "describe"]) && self.about_models {
-            texts.for_each(|(_, text)| self.expose(&text.text, Role::Tools, true));
+            texts.for_each(|(_, text)| self.found.expose(&text.text, Role::Tools, true));
             return None;
         }
         let Claim { role, certain } =

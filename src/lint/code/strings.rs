@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
 use super::tree::{Expr, Kind};
@@ -14,6 +15,11 @@ use crate::lint::{guess, pattern, placeholder};
 
 /// An evaluated argument. The name is empty for a positional one.
 pub type Argument<'a> = (&'a str, Value<'a>);
+
+pub fn by_name<'v, 'a>(arguments: &'v [Argument<'a>]) -> FxHashMap<&'a str, &'v Value<'a>> {
+    let named = arguments.iter().filter(|(name, _)| !name.is_empty());
+    named.map(|(name, value)| (*name, value)).collect()
+}
 
 impl<'a> Flow<'a> {
     pub fn literal(&self, span: Range<usize>) -> Value<'a> {
@@ -53,7 +59,7 @@ impl<'a> Flow<'a> {
         string: &Range<usize>,
     ) -> Value<'a> {
         let source = &self.text[at.clone()];
-        let is_unknown = !value.known && !value.composed && !value.changes();
+        let is_unknown = value.is_unknown();
         let by_label = guess::from_label(&self.text[label]);
         let mut value = match by_label.filter(|_| is_unknown) {
             Some(kind) => Value::changing(kind, at.clone(), true),
@@ -79,9 +85,9 @@ impl<'a> Flow<'a> {
     pub fn extend(&mut self, value: &mut Value<'a>, next: Value<'a>) {
         match (value.messages, next.messages) {
             (Messages::Turns, Messages::System) if next.text.tone != Tone::Persona => {
-                self.sinks.follow_history(&next)
+                self.sinks.found.follow_history(&next)
             }
-            (Messages::System, Messages::Turns) => self.sinks.precede_history(value),
+            (Messages::System, Messages::Turns) => self.sinks.found.precede_history(value),
             _ => {}
         }
         value.append(next);
@@ -117,7 +123,7 @@ impl<'a> Flow<'a> {
             positional.for_each(|value| text.append(value.clone().stringified()));
             return text;
         };
-        let all: Vec<_> = positional.clone().collect();
+        let (all, named) = (Vec::from_iter(positional.clone()), by_name(arguments));
         let source = &self.text[span.clone()];
         let mut text = Value { composed: true, ..Value::constant() };
         let mut from = span.start;
@@ -131,7 +137,7 @@ impl<'a> Flow<'a> {
                     all.get(number.saturating_sub(usize::from(style == Style::Verbs))).copied()
                 }
                 Err(_) if name.is_empty() => positional.next(),
-                Err(_) => arguments.iter().find(|(key, _)| *key == name).map(|(_, value)| value),
+                Err(_) => named.get(name).copied(),
             };
             let mut value = match (given, hole.get(1)) {
                 (None, Some(captured)) if !name.is_empty() => self.variable(name, place(captured)),
@@ -148,7 +154,7 @@ impl<'a> Flow<'a> {
         }
         text.text.append(Draft::of_text(&self.text[from..span.end]));
         text.text.tone = text.text.tone.max(format.text.tone);
-        self.sinks.resolve(
+        self.sinks.found.resolve(
             format
                 .text
                 .marks
@@ -177,7 +183,7 @@ impl<'a> Flow<'a> {
                 true => template.text.marks.extract_if(.., is_its_slot).collect(),
                 false => Vec::new(),
             };
-            self.sinks.resolve(slots.iter().filter(|_| !value.changes()));
+            self.sinks.found.resolve(slots.iter().filter(|_| !value.changes()));
             for slot in slots {
                 let inner = self.text[slot.slot.clone().unwrap_or_default()].split('.').nth(1);
                 let mut value = inner.and_then(|name| value.field(name)).unwrap_or(value).clone();
@@ -193,7 +199,7 @@ impl<'a> Flow<'a> {
                 text.marks
                     .iter_mut()
                     .for_each(|mark| mark.after = mark.after.saturating_add(slot.after));
-                self.sinks.fill(slot.at.start, &text);
+                self.sinks.found.fill(slot.at.start, &text);
                 template.text.merge(Draft { behind_input: None, ..text });
             }
             if is_elsewhere {

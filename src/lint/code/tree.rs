@@ -90,8 +90,8 @@ pub struct Program<'a> {
     pub unordered_fields: FxHashMap<&'a str, bool>,
     /// The variables and fields that are counted up somewhere.
     pub counters: FxHashSet<&'a str>,
-    /// Whether some part nested too deeply to be kept.
-    pub is_cut: bool,
+    /// Where the first part starts that nested too deeply to be kept.
+    pub cut_at: Option<usize>,
 }
 
 impl<'a> Expr<'a> {

@@ -13,6 +13,10 @@ pub struct Value<'a> {
     /// What its other fields add, if it is printed or serialised whole.
     pub data: Draft,
     pub fields: Option<Rc<Vec<(&'a str, Value<'a>)>>>,
+    /// The parts of a short tuple, where one of them changes.
+    pub elements: Option<Rc<[Value<'a>]>>,
+    /// The class or struct that it was made as.
+    pub type_name: &'a str,
     /// Where its text stands, if it is a single string as written.
     pub literal: Option<Range<usize>>,
     /// Set while it is a collection that sorting would put right.
@@ -50,8 +54,35 @@ impl<'a> Value<'a> {
     }
 
     pub fn changes(&self) -> bool {
-        self.unordered.is_some()
-            || self.text.marks.iter().chain(&self.data.marks).any(|m| m.kind.is_some())
+        self.unordered.is_some() || self.marks().any(|mark| mark.kind.is_some())
+    }
+
+    /// Whether only its name could tell what it is.
+    pub fn is_unknown(&self) -> bool {
+        !self.known && !self.composed && !self.changes()
+    }
+
+    /// Whether it holds neither text nor anything that changes, as most values do.
+    pub fn is_blank(&self) -> bool {
+        self.text.fixed == 0 && !self.changes()
+    }
+
+    /// Whether it is a time or a date that is not yet part of a text.
+    pub fn is_bare_time(&self) -> bool {
+        let is_time = |mark: &Mark| mark.kind.is_some_and(Volatile::is_time);
+        self.text.marks.iter().any(|mark| mark.literal.is_none() && is_time(mark))
+    }
+
+    pub fn has_placeholders(&self) -> bool {
+        self.text.marks.iter().any(|mark| mark.slot.is_some())
+    }
+
+    pub fn element(&self, index: usize) -> Option<&Self> {
+        self.elements.as_ref()?.get(index)
+    }
+
+    pub fn marks(&self) -> impl Iterator<Item = &Mark> {
+        self.text.marks.iter().chain(&self.data.marks)
     }
 
     pub fn field(&self, name: &str) -> Option<&Self> {
@@ -59,7 +90,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn set_field(&mut self, name: &'a str, value: Self) {
-        const CONTENT: &[&str] = &["content", "text", "parts", "template"];
+        const CONTENT: &[&str] = &["content", "text", "parts", "template", "append"];
         const MAX_FIELDS: usize = 64;
         if CONTENT.iter().any(|key| name.eq_ignore_ascii_case(key)) {
             self.composed |= value.composed;
@@ -104,26 +135,28 @@ impl<'a> Value<'a> {
         if let Some(mark) = &mut self.unordered {
             mark.after = mark.after.saturating_add(next.text.fixed);
         }
-        self.text.append(next.text.clone());
-        self.data.append(next.data.clone());
-        self.literal = None;
-        self.absorb(next);
+        (self.literal, self.elements) = (None, None);
+        self.absorb(&next);
+        self.text.append(next.text);
+        self.data.append(next.data);
     }
 
     /// Makes this stand for either of the two.
     pub fn merge(&mut self, other: Self) {
-        self.text.merge(other.text.clone());
-        self.data.merge(other.data.clone());
-        self.literal = self.literal.take().or(other.literal.clone());
+        self.absorb(&other);
         if self.fields.is_none() || other.changes() {
-            self.fields = other.fields.clone().or(self.fields.take());
+            self.fields = other.fields.or(self.fields.take());
         }
-        self.absorb(other);
+        self.literal = self.literal.take().or(other.literal);
+        self.elements = self.elements.take().or(other.elements);
+        self.type_name = self.type_name.max(other.type_name);
+        self.text.merge(other.text);
+        self.data.merge(other.data);
     }
 
-    fn absorb(&mut self, other: Self) {
+    fn absorb(&mut self, other: &Self) {
         if self.unordered.is_none() {
-            (self.unordered, self.prints_sorted) = (other.unordered, other.prints_sorted);
+            (self.unordered, self.prints_sorted) = (other.unordered.clone(), other.prints_sorted);
         }
         self.known &= other.known;
         self.composed |= other.composed;

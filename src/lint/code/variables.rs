@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::flow::Flow;
 use super::library;
-use super::tree::{Expr, Kind};
+use super::tree::{Expr, Field, Kind};
 use super::value::{Messages, Value, merge_into};
 use crate::lint::volatile::Volatile;
 
@@ -43,9 +43,15 @@ impl<'a> Flow<'a> {
         })
     }
 
+    pub fn stored(&self, name: &str) -> Option<&Value<'a>> {
+        self.frames[self.holder(name)?].variables.get(name)
+    }
+
     pub fn variable(&mut self, name: &'a str, span: Range<usize>) -> Value<'a> {
-        let mut value =
-            self.holder(name).map(|at| self.frames[at].variables[name].clone()).unwrap_or_default();
+        let mut value = self.stored(name).cloned().unwrap_or_default();
+        if ["self", "this"].contains(&name) {
+            value.type_name = self.owner();
+        }
         // Parameters and loops set these up before they have a place.
         for mark in
             value.text.marks.iter_mut().chain(&mut value.unordered).filter(|m| m.origin.is_empty())
@@ -57,17 +63,11 @@ impl<'a> Flow<'a> {
 
     pub fn member(&mut self, expr: &'a Expr<'a>, object: &'a Expr<'a>, name: &'a str) -> Value<'a> {
         let is_own = self.is_self(object);
-        let owner = if is_own { self.owner() } else { object.last_name() };
         let base = self.eval(object);
+        let owner = if is_own { self.owner() } else { object.last_name() };
         let stored = base.field(name).or(self.members.get(&(owner, name))).cloned();
-        let getter = || {
-            self.named
-                .get(name)?
-                .iter()
-                .copied()
-                .find(|&f| self.program.functions[f].owner == owner && self.is_getter(f))
-        };
-        let mut value = match (stored, getter().filter(|_| is_own)) {
+        let method = self.owned.get(&(owner, name)).copied();
+        let mut value = match (stored, method.filter(|&index| is_own && self.is_getter(index))) {
             (Some(value), _) => value,
             (None, Some(getter)) => self.result(getter),
             (None, None) => library::property(base, name),
@@ -99,7 +99,7 @@ impl<'a> Flow<'a> {
         {
             return Value::changing(Volatile::Counter, span, false);
         }
-        if value.known || value.composed || value.changes() {
+        if !value.is_unknown() {
             return value;
         }
         if ["istory", "essages", "onversation"].iter().any(|end| name.ends_with(end))
@@ -118,7 +118,8 @@ impl<'a> Flow<'a> {
     }
 
     pub fn assignment(&mut self, target: &'a Expr<'a>, value: &'a Expr<'a>, append: bool) {
-        if let (Kind::Block(targets), Kind::List(values)) = (&target.kind, &value.kind)
+        if let (Kind::Block(targets) | Kind::List(targets), Kind::List(values)) =
+            (&target.kind, &value.kind)
             && targets.len() == values.len()
         {
             return targets
@@ -160,17 +161,23 @@ impl<'a> Flow<'a> {
                     self.update(object, |record| record.set_field(name, value));
                 }
             }
-            // A pattern: a name gets the field that it names, or a lone name the whole.
+            // `Some(whole)`
+            Kind::Block(parts)
+                if parts.len() == 2 && parts[0].last_name().starts_with(char::is_uppercase) =>
+            {
+                self.assign(&parts[1], value, false)
+            }
             Kind::Block(parts) | Kind::List(parts) => {
-                for part in parts {
-                    let is_lone =
-                        parts.len() == 2 && parts[0].last_name().starts_with(char::is_uppercase);
-                    let whole = is_lone.then(|| value.clone());
-                    self.assign(
-                        part,
-                        value.field(part.last_name()).cloned().or(whole).unwrap_or_default(),
-                        false,
-                    );
+                for (index, part) in parts.iter().enumerate() {
+                    let own = value.field(part.last_name()).or(value.element(index));
+                    self.assign(part, own.cloned().unwrap_or_default(), false);
+                }
+            }
+            Kind::Record(_, fields) => {
+                for Field { name, value: part } in fields {
+                    let own = value.field(name).cloned();
+                    let own = own.unwrap_or_else(|| library::property(value.clone(), name));
+                    self.assign(part, own, false);
                 }
             }
             // A default in a pattern.

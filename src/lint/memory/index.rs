@@ -1,13 +1,13 @@
-//! Reads `MEMORY.md`: what gets loaded, its entries and its links.
+//! Reads `MEMORY.md`: what gets loaded, and which entries are too long.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::links::links;
 use super::{MEMORY_ENTRY_INLINED, MEMORY_INDEX_TOO_LONG};
-use crate::lint::sighting::{Page, Sighting, lines};
-use crate::lint::{Settings, pattern};
+use crate::lint::Settings;
+use crate::lint::page::Page;
+use crate::lint::sighting::Sighting;
+use crate::lint::text::lines;
 use crate::model::weigh;
 use crate::words::{grouped, plural};
 
@@ -114,36 +114,4 @@ pub fn inlined(text: &str) -> Vec<Sighting> {
         })
     };
     entries(text).into_iter().enumerate().filter_map(sighting).collect()
-}
-
-pub struct Link {
-    pub target: String,
-    pub spot: Range<usize>,
-}
-
-/// The links to local files, outside code and comments.
-pub fn links(text: &str) -> Vec<Link> {
-    static LINK: LazyLock<Regex> = pattern!(
-        r#"(?xs) ```.*?``` | `[^`\n]*` | <!--.*?-->
-        | \]\( (?: <([^>\n]+)> | ((?:[^()"\n]|\([^()\n]*\))+) ) (?:"[^"\n]*")? \)"#
-    );
-    let link = |found: regex::Captures| {
-        let written = found.get(1).or(found.get(2))?;
-        let target = written.as_str().split(['#', '?']).next()?.trim();
-        let is_local = !target.is_empty() && !target.contains(':') && !target.starts_with('~');
-        is_local.then(|| Link { target: percent_decode(target), spot: written.range() })
-    };
-    LINK.captures_iter(text).filter_map(link).collect()
-}
-
-fn percent_decode(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
-            Some(byte) => bytes.extend([&[byte], &part.as_bytes()[2..]].concat()),
-            None => bytes.extend([b"%", part.as_bytes()].concat()),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,22 +1,24 @@
 //! Checks a memory folder: `MEMORY.md` as an index, and the files that it should list.
 
 mod index;
+mod links;
 mod rules;
+mod task_state;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 pub use rules::*;
 
-use super::files::{self, Clues};
-use super::sighting::{Page, Sighting, lines};
-use super::{Outcome, Settings};
+use super::Settings;
+use super::clues::Clues;
+use super::files;
+use super::outcome::Outcome;
+use super::page::Page;
+use super::sighting::Sighting;
 use crate::catalog::{Catalog, Overrides};
 use crate::model::{Billing, Tokens, weigh};
 use crate::words;
+use links::{Mentions, links};
 
 pub const INDEX: &str = "MEMORY.md";
 /// An index names no model, so its cost is shown on a common one.
@@ -35,8 +37,8 @@ pub fn index_of(path: &Path) -> Option<PathBuf> {
 pub fn check(path: &Path, page: &Page, settings: &Settings) -> Outcome {
     let folder = path.parent().unwrap_or(Path::new(""));
     let loaded = index::loaded(page.text, settings);
-    let links = index::links(page.text);
-    let mut sightings = task_state(page.text);
+    let links = links(page.text);
+    let mut sightings = task_state::find(page.text);
     sightings.extend(index::too_long(page, loaded, settings));
     sightings.extend(index::inlined(page.text));
     sightings.extend(links.iter().filter(|link| !folder.join(&link.target).exists()).map(|link| {
@@ -48,22 +50,13 @@ pub fn check(path: &Path, page: &Page, settings: &Settings) -> Outcome {
 
     let mut outcome = Outcome::of_prompt(page.findings(sightings));
     outcome.caveats.push(cost(page.name, weigh(&page.text[..loaded]).into()));
-    let names = page.text.split(|c: char| !c.is_alphanumeric() && !"-_./".contains(c));
-    let mentioned: BTreeSet<_> = (names.chain(links.iter().map(|link| link.target.as_str())))
-        .map(|name| files::tidy(Path::new(name.trim_end_matches('.'))))
-        .collect();
+    let mentions = Mentions::new(page.text, &links);
     for memory in memories(folder) {
         let name = files::name(&memory);
         let relative = memory.strip_prefix(folder).unwrap_or(&memory);
         let Some(text) = outcome.read(&memory) else { continue };
-        let mut sightings = task_state(&text);
-        let in_listed_folder = relative.ancestors().skip(1).any(|above| {
-            !above.as_os_str().is_empty() && links.iter().any(|l| Path::new(&l.target) == above)
-        });
-        let is_mentioned = mentioned.contains(relative)
-            || relative.file_name().is_some_and(|name| mentioned.contains(Path::new(name)))
-            || page.text.contains(&format!("[[{}", files::name(&relative.with_extension(""))));
-        if !is_mentioned && !in_listed_folder {
+        let mut sightings = task_state::find(&text);
+        if !mentions.include(relative) {
             let message = format!("{INDEX} never mentions `{}`", files::name(relative));
             let fix = "add a line for it to the index, or delete the file";
             let title = 0..text.find('\n').unwrap_or(text.len());
@@ -87,25 +80,6 @@ fn memories(folder: &Path) -> Vec<PathBuf> {
             && nearest_index == Some(folder)
     };
     files::walk(&Path::new(".").join(folder)).flatten().filter(is_memory).collect()
-}
-
-fn task_state(text: &str) -> Vec<Sighting> {
-    static PROGRESS: LazyLock<Regex> = super::pattern!(
-        r"(?xi-u) ^\s*[-*+]\ \[[\ x]\]
-        | ^[\s\#*+\[-]* (?: to-?dos? | next\ steps? | current\ (?:task|status|progress) | progress
-                          | wip | remaining\ (?:work|tasks?) ) \** \s* (?: : | \] | $ )
-        | \b (?: (?-i:TODO): | currently\ (?:working|fixing|debugging|implementing|refactoring)
-               | (?:status:\**|is|still)\ in\ progress | \(in\ progress\) | in\ progress:
-               | left\ off\ at | blocked\ on | next\ steps?: | step\ \d+\ of\ \d+ )"
-    );
-    let sighting = |(at, line): (usize, &str)| {
-        let found = PROGRESS.find(line)?;
-        let message = "this reads as the state of a task, which will go stale".to_owned();
-        let fix = "keep lasting preferences, decisions and set-up here, and progress with the task";
-        let spot = at + found.start()..at + found.end();
-        Some(Sighting::new(&MEMORY_HOLDS_TASK_STATE, spot, message, fix))
-    };
-    lines(text).filter_map(sighting).collect()
 }
 
 /// What an index of this size costs, as a sentence.

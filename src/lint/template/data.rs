@@ -2,11 +2,12 @@
 
 use super::outline::{Format, Outline};
 use super::{Section, document, role_by_path, section, without_comments};
-use crate::lint::files::Clues;
+use crate::lint::clues::Clues;
+use crate::lint::cues;
 use crate::lint::names::Words;
-use crate::lint::role::{Claim, Role, Tone, claim};
-use crate::lint::sighting::Page;
-use crate::lint::{cues, placeholder};
+use crate::lint::page::Page;
+use crate::lint::role::{Claim, Role, Tone, claim, tone};
+use crate::lint::text::unescape;
 
 /// Keys that hold the text of whatever holds them.
 const TEXT_KEYS: &[&str] =
@@ -29,7 +30,8 @@ pub fn sections(
         return Vec::new();
     }
     let outline = Outline::parse(page.text, format);
-    let text = without_comments(&placeholder::unescape(page.text));
+    let text = without_comments(&unescape(page.text));
+    let about_models = cues::mentions_models(page.text);
     let claims = claims(&outline, page.text);
     let mut sections: Vec<Section> = Vec::new();
     let mut open_list = None;
@@ -41,7 +43,7 @@ pub fn sections(
             .filter(|word| word.starts_with(char::is_alphabetic))
             .nth(2)
             .is_some();
-        let tone = crate::lint::role::tone(string);
+        let tone = tone(string);
         let is_described =
             Words::of(&node.key).is(&["description", "name", "title", "help", "run"]);
         let role = match (claim, by_path) {
@@ -51,7 +53,7 @@ pub fn sections(
                     && (by_path.is_some()
                         || (node.key == "system" && string.contains(". "))
                         || tone > Tone::Other
-                        || cues::mentions_models(page.text)) =>
+                        || about_models) =>
             {
                 Role::System
             }
@@ -84,7 +86,7 @@ pub fn sections(
                 declared,
             );
         }
-        if !sections.is_empty() || cues::mentions_models(page.text) {
+        if !sections.is_empty() || about_models {
             caveats.push(format!(
                 "{}:{line} has a syntax error; prompts from there on were not checked.",
                 page.name

@@ -2,24 +2,24 @@
 
 use std::ops::Range;
 
-use super::{Section, blank, role_by_path, section, without_comments};
-use crate::lint::files::Clues;
+use super::{Section, role_by_path, section, without_comments};
+use crate::lint::clues::Clues;
 use crate::lint::names::Words;
 use crate::lint::role::{Role, Tone, claim, tone};
-use crate::lint::sighting::lines;
+use crate::lint::text::{blank, lines};
 
 #[rustfmt::skip]
 pub const TEMPLATES: &[&str] = &[
     "", "txt", "text", "md", "mdx", "markdown", "j2", "jinja", "jinja2", "hbs", "handlebars",
     "mustache", "liquid", "tmpl", "tpl", "gotmpl", "template", "prompt", "prompty", "xml", "poml",
-    "st",
+    "st", "ejs", "erb",
 ];
 /// Agents load these as they are, so braces in them are for the model to fill.
 const VERBATIM: &[&str] = &["agents.md", "claude.md", "gemini.md", "skill.md"];
 /// A prompt says who the model is at its start. A guide that quotes one does so further down.
 const OPENING_BYTES: usize = 1200;
 
-/// None if the file is no prompt.
+/// Empty if the file is no prompt.
 pub fn sections(text: &str, clues: &Clues, declared: bool) -> Vec<Section> {
     let body = front_matter(text).map_or(0, |matter| matter.end);
     let opening = &text[body..text.floor_char_boundary(body + OPENING_BYTES)];

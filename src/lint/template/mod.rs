@@ -6,13 +6,15 @@ mod outline;
 
 use std::ops::Range;
 
-pub use outline::Outline;
+pub use outline::{Format, Outline};
 
+use super::clues::Clues;
 use super::draft::Draft;
-use super::files::Clues;
+use super::outcome::Outcome;
+use super::page::Page;
+use super::placeholder;
 use super::role::Role;
-use super::sighting::Page;
-use super::{Outcome, placeholder};
+use super::text::blank;
 
 /// A stretch of a file that is a prompt.
 struct Section {
@@ -25,12 +27,12 @@ struct Section {
 /// Whether a file is worth reading though nobody named it.
 pub fn reads(clues: &Clues) -> bool {
     document::TEMPLATES.contains(&clues.extension.as_str())
-        || outline::Format::of(&clues.extension).is_some()
+        || Format::of(&clues.extension).is_some()
 }
 
 pub fn check(page: &Page, clues: &Clues, declared: bool) -> Outcome {
     let mut caveats = Vec::new();
-    let sections = match outline::Format::of(&clues.extension) {
+    let sections = match Format::of(&clues.extension) {
         Some(format) => data::sections(page, format, clues, declared, &mut caveats),
         None => document::sections(page.text, clues, declared),
     };
@@ -41,8 +43,8 @@ pub fn check(page: &Page, clues: &Clues, declared: bool) -> Outcome {
             sightings.push(sighting);
         }
     }
-    let prompt_files = u64::from(!sections.is_empty());
-    Outcome { findings: page.findings(sightings), prompt_files, caveats, ..Outcome::default() }
+    let has_prompt = !sections.is_empty();
+    Outcome { findings: page.findings(sightings), has_prompt, caveats, ..Outcome::default() }
 }
 
 /// What a file's name and folder say that it is.
@@ -69,13 +71,6 @@ fn role_by_path(clues: &Clues) -> Option<Role> {
     } else {
         Some(Role::Prompt)
     }
-}
-
-/// Overwrites `range` with spaces, so that every offset and line stays where it was.
-fn blank(text: &mut String, range: Range<usize>) {
-    let spaces: String =
-        text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
-    text.replace_range(range, &spaces);
 }
 
 /// `text` without the comments of template engines, which never reach the model.

@@ -61,10 +61,6 @@ impl Outline {
         outline
     }
 
-    pub fn of_json(text: &str) -> Self {
-        Self::parse(text, Format::Json)
-    }
-
     /// Where the string or container at a path such as `system[0].text` starts.
     pub fn find(&self, path: &str) -> Option<usize> {
         let mut steps = path.split(['.', '[']).filter(|step| !step.is_empty());

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::files::{self, Clues, Content};
+use super::clues::Clues;
+use super::files::{self, Content};
 use crate::model::{Finding, Location};
 use passage::Passages;
 

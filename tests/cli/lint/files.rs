@@ -55,3 +55,15 @@ fn a_syntax_error_is_not_passed_off_as_clean() {
     let caveats = project.json(&["lint", "."])["caveats"].to_string();
     assert!(caveats.contains("agent.yaml:3 has a syntax error"), "{caveats}");
 }
+
+#[test]
+fn a_prompt_in_another_language_is_not_passed_off_as_clean() {
+    let project = Project::with(&[
+        ("Agent.java", "var systemPrompt = \"It is \" + Instant.now();"),
+        ("Shop.java", "var opened = Instant.now();"),
+    ]);
+    for path in [".", "Agent.java"] {
+        let caveats = project.json(&["lint", path])["caveats"].to_string();
+        assert!(caveats.contains("Did not follow the code of 1 file"), "{caveats}");
+    }
+}

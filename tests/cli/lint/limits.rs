@@ -8,31 +8,57 @@ use proptest::test_runner::RngSeed;
 
 use super::Project;
 
-#[test]
-fn deep_nesting_is_reported_and_the_rest_is_checked() {
-    let code =
-        format!("x = {}{}\nSYSTEM_PROMPT = f'{{now()}}'\n", "[".repeat(5000), "]".repeat(5000));
-    let report = Project::with(&[("a.py", code)]).json(&["lint", "a.py"]);
-    assert_eq!(report["findings"][0]["rule"], "timestamp-in-prefix");
-    assert!(report["caveats"][0].as_str().unwrap().contains("a.py nests too deeply"));
+/// The findings and the complaint of a run that could not check all of `code`.
+fn refused(code: String) -> (String, String) {
+    let output = Project::with(&[("a.py", code)]).run(&["lint", "a.py"]);
+    assert_eq!(output.status.code(), Some(2));
+    (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+}
+
+/// A clock that is handed down through `depth` functions, each of which returns `body`.
+fn chain(depth: usize, body: &str) -> String {
+    let level =
+        |n: usize| format!("def f{n}(x): return {}\n", body.replace('N', &(n + 1).to_string()));
+    let levels: String = (0..depth).map(level).collect();
+    levels + &format!("def f{depth}(x): return f'It is {{x}}'\nSYSTEM_PROMPT = f0(now())\n")
 }
 
 #[test]
-fn calls_that_double_at_each_level_still_finish() {
-    let levels = (0..50).map(|n| format!("def f{n}(x): return f{0}(x) + f{0}(x)\n", n + 1));
-    let code =
-        levels.collect::<String>() + "def f50(x): return f'It is {x}'\nSYSTEM_PROMPT = f0(now())\n";
-    assert_eq!(
-        Project::with(&[("a.py", code)]).lint(&["."]),
-        ["a.py:51 error timestamp-in-prefix"]
+fn deep_nesting_is_refused_and_the_rest_is_checked() {
+    let nest = "[".repeat(5000) + &"]".repeat(5000);
+    let (report, complaint) = refused(format!("SYSTEM_PROMPT = f'{{now()}}'\nx = {nest}\n"));
+    assert!(report.contains("timestamp-in-prefix"), "{report}");
+    assert_eq!(complaint, "a.py:2: not checked in full: code nests over 400 levels deep\n");
+}
+
+#[test]
+fn a_value_is_followed_through_a_long_chain_of_calls() {
+    let project = Project::with(&[("a.py", chain(200, "fN(x)"))]);
+    assert_eq!(project.lint(&["."]), ["a.py:201 error timestamp-in-prefix"]);
+}
+
+#[test]
+fn a_chain_of_calls_past_the_limit_is_not_passed_off_as_clean() {
+    let (_, complaint) = refused(chain(2000, "fN(x)"));
+    assert!(
+        complaint.ends_with("calls and their code nest over 1000 levels deep\n"),
+        "{complaint}"
     );
 }
 
 #[test]
-fn oversized_source_is_named() {
+fn calls_that_double_at_each_level_still_finish() {
+    let (report, complaint) = refused(chain(50, "fN(x) + fN(x)"));
+    assert!(report.contains("a.py:51"), "{report}");
+    assert!(complaint.ends_with("calls branch into too many paths\n"), "{complaint}");
+}
+
+#[test]
+fn oversized_source_is_refused_if_named_and_listed_if_found() {
     let code = "SYSTEM_PROMPT = ''\n".repeat(120_000);
-    let report = Project::with(&[("a.py", code)]).json(&["lint", "."]);
-    assert!(report["caveats"][0].as_str().unwrap().contains("a.py was not checked"));
+    let refusal = "a.py: not checked: it has over 2 MiB of source code";
+    assert_eq!(Project::with(&[("a.py", &code)]).json(&["lint", "."])["caveats"][0], refusal);
+    assert_eq!(refused(code).1.trim_end(), refusal);
 }
 
 fn fixtures() -> Vec<(String, String)> {

@@ -60,3 +60,17 @@ fn a_projects_own_documents_are_no_memories() {
         Project::with(&[("MEMORY.md", "- Tabs\n"), ("package.json", "{}"), ("guide.md", "")]);
     assert_eq!(project.lint(&["."]), [""; 0]);
 }
+
+#[test]
+fn a_reference_link_can_be_broken() {
+    let index = "- [A][a]\n- [B][b]\n\n[a]: a.md\n[b]: b.md\n";
+    let project = Project::with(&[("MEMORY.md", index), ("a.md", "")]);
+    assert_eq!(project.lint(&["."]), ["MEMORY.md:5 error memory-link-broken"]);
+}
+
+#[test]
+fn quoted_to_dos_are_no_task_state() {
+    let memory = "Search for `TODO:` before a release.\n```\n- [ ] Example\n```\n- [ ] Ship\n";
+    let project = Project::with(&[("MEMORY.md", "- [A](a.md)\n"), ("a.md", memory)]);
+    assert_eq!(project.lint(&["."]), ["a.md:5 note memory-holds-task-state"]);
+}

@@ -65,3 +65,10 @@ fn a_saved_request_gets_the_rules_that_need_no_other() {
 fn a_clean_run_says_what_it_cannot_see() {
     insta::assert_snapshot!(text(&["lint", "fixtures/lint/harmless/prompts"]));
 }
+
+#[test]
+fn many_milder_values_do_not_crowd_out_a_clock() {
+    let template = "Greet {{ user_name }}.\n".repeat(200) + "{{ now }}\n";
+    let found = Project::with(&[("system.j2", template)]).lint(&["."]);
+    assert!(found.contains(&"system.j2:201 error timestamp-in-prefix".to_owned()), "{found:?}");
+}

@@ -51,7 +51,7 @@ impl<'a> Lowering<'a> {
             }
             self.depth += 1;
             if self.depth >= MAX_DEPTH {
-                self.program.is_cut = true;
+                self.program.cut_at.get_or_insert(token.start_byte());
                 break;
             }
             let span = value.as_ref().map_or(token.start_byte(), |value| value.span.start)

@@ -8,7 +8,7 @@ use tree_sitter::{Node, Parser};
 use super::languages::{Language, Shape};
 use super::tree::{Expr, Field, Kind, Program};
 
-const MAX_DEPTH: usize = 400;
+pub const MAX_DEPTH: usize = 400;
 
 pub fn parse<'a>(text: &'a str, language: &'static Language) -> Option<Program<'a>> {
     let mut parser = Parser::new();
@@ -37,7 +37,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn source_of(&self, node: Node, field: &str) -> &'a str {
-        node.child_by_field_name(field).map_or("", |child| self.source(child))
+        self.language.field(node, field).map_or("", |child| self.source(child))
     }
 
     /// The children that mean something, tests left out.
@@ -60,7 +60,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn child(&mut self, node: Node, field: &str) -> Expr<'a> {
-        self.optional(node.child_by_field_name(field), node)
+        self.optional(self.language.field(node, field), node)
     }
 
     fn optional(&mut self, child: Option<Node>, parent: Node) -> Expr<'a> {
@@ -69,7 +69,7 @@ impl<'a> Lowering<'a> {
 
     fn expr(&mut self, node: Node) -> Expr<'a> {
         if self.depth >= MAX_DEPTH {
-            self.program.is_cut = true;
+            self.program.cut_at.get_or_insert(node.start_byte());
             return Expr::nothing(node.byte_range());
         }
         self.depth += 1;
@@ -99,7 +99,7 @@ impl<'a> Lowering<'a> {
             }
             Shape::Index(object, index) => {
                 let object = Box::new(
-                    self.optional(node.child_by_field_name(object).or(node.named_child(0)), node),
+                    self.optional(self.language.field(node, object).or(node.named_child(0)), node),
                 );
                 match self.child(node, index) {
                     Expr { kind: Kind::Text, span } => Kind::Member(object, &self.text[span]),
@@ -116,7 +116,7 @@ impl<'a> Lowering<'a> {
             }
             Shape::Record => Kind::Record("", self.fields(node)),
             Shape::Struct(name) => {
-                let fields = node.child_by_field_name("body").map(|body| self.fields(body));
+                let fields = self.language.field(node, "body").map(|body| self.fields(body));
                 let name = self.source_of(node, name);
                 let record = Kind::Record(
                     if name == "Self" { self.owner } else { name },
@@ -124,7 +124,7 @@ impl<'a> Lowering<'a> {
                 );
                 return self.typed(Expr::new(span, record), name);
             }
-            Shape::Branch(condition) => self.branches(node, node.child_by_field_name(condition)),
+            Shape::Branch(condition) => self.branches(node, self.language.field(node, condition)),
             Shape::Conditional => self.branches(node, self.parts(node).get(1).copied()),
             Shape::Assign(target, value) => self.assignment(node, target, value),
             Shape::Increment => {
@@ -149,7 +149,7 @@ impl<'a> Lowering<'a> {
             Shape::Class(name) => {
                 let name = self.source_of(node, name).split('<').next().unwrap_or_default();
                 let outer = std::mem::replace(&mut self.owner, name);
-                let members = node.child_by_field_name("body").map(|body| self.children(body));
+                let members = self.language.field(node, "body").map(|body| self.children(body));
                 self.owner = outer;
                 Kind::Record(name, members.into_iter().flatten().map(|m| self.member(m)).collect())
             }
@@ -178,7 +178,7 @@ impl<'a> Lowering<'a> {
                 parts.push(Expr::new(from..child.start_byte(), Kind::Text));
                 let mut value = self.optional(child.named_child(0), child);
                 // `{now:%F}` is `format(now, "%F")`.
-                if let Some(format) = child.child_by_field_name("format_specifier") {
+                if let Some(format) = self.language.field(child, "format_specifier") {
                     let arguments =
                         [value, Expr::new(format.byte_range(), Kind::Text)].map(Field::unnamed);
                     let callee = Expr::new(format.byte_range(), Kind::Name("str"));
@@ -199,7 +199,7 @@ impl<'a> Lowering<'a> {
 
     fn call(&mut self, node: Node, callee: &str) -> Kind<'a> {
         let function = self.child(node, callee);
-        let arguments = match node.child_by_field_name("arguments") {
+        let arguments = match self.language.field(node, "arguments") {
             Some(list) if matches!(self.language.shape(list), Shape::Block) => self.fields(list),
             // A tagged template, or a generator that is the only argument.
             Some(one) => vec![Field::unnamed(self.expr(one))],
@@ -207,10 +207,8 @@ impl<'a> Lowering<'a> {
         };
         let call = Expr::new(node.byte_range(), Kind::Call(Box::new(function), arguments));
         let made = self.source(node).strip_prefix("make(");
-        let collected = self
-            .source_of(node, callee)
-            .rsplit_once("collect::<")
-            .filter(|(_, rest)| !rest.contains('('));
+        let method = self.source_of(node, callee).rsplit(')').next().unwrap_or_default();
+        let collected = method.split_once("collect::<");
         self.typed(call, made.or(collected.map(|(_, name)| name)).unwrap_or_default()).kind
     }
 
@@ -221,8 +219,8 @@ impl<'a> Lowering<'a> {
             matches!(self.language.shape(*n), Shape::Binary)
                 && self.source_of(*n, "operator") == "+"
         }) {
-            operands.push(sum.child_by_field_name("right"));
-            left = sum.child_by_field_name("left");
+            operands.push(self.language.field(sum, "right"));
+            left = self.language.field(sum, "left");
         }
         if !operands.is_empty() {
             operands.push(left);
@@ -244,7 +242,11 @@ impl<'a> Lowering<'a> {
         let field = |child: Node| match self.language.shape(child) {
             Shape::Pair(key, value) => {
                 let name = self.source_of(child, key).trim_matches(['"', '\'', '`']);
-                Field { name, value: self.child(child, value) }
+                let mut value = self.child(child, value);
+                if name == "default_factory" && !matches!(value.kind, Kind::Function(_)) {
+                    value = Expr::new(value.span.clone(), Kind::Call(Box::new(value), Vec::new()));
+                }
+                Field { name, value }
             }
             Shape::Shorthand => Field { name: self.source(child), value: self.expr(child) },
             _ => Field::unnamed(self.expr(child)),

@@ -19,7 +19,15 @@ impl<'a> Lowering<'a> {
         if operator == "+=" && self.source_of(node, value) == "1" {
             return self.count(target.last_name());
         }
+        // The methods of an object belong to its name, as those of a class do.
+        let is_object = self
+            .language
+            .field(node, value)
+            .is_some_and(|value| matches!(self.language.shape(value), Shape::Record));
+        let outer = self.owner;
+        self.owner = if is_object && outer.is_empty() { target.last_name() } else { outer };
         let value = self.child(node, value);
+        self.owner = outer;
         if let Kind::Function(index) = value.kind {
             self.program.functions[index].name = target.last_name();
         }
@@ -62,15 +70,15 @@ impl<'a> Lowering<'a> {
     pub fn repetition(&mut self, node: Node, item: &str, over: &str) -> Kind<'a> {
         let parts = self.parts(node);
         let is_clause = |part: &Node| {
-            part.kind().ends_with("_clause") && part.child_by_field_name(over).is_some()
+            part.kind().ends_with("_clause") && self.language.field(*part, over).is_some()
         };
         let clause = parts.iter().copied().find(is_clause).unwrap_or(node);
         let (pattern, collection) =
-            (clause.child_by_field_name(item), clause.child_by_field_name(over));
+            (self.language.field(clause, item), self.language.field(clause, over));
         let items = pattern.map(|pattern| self.names(pattern)).unwrap_or_default();
         let outer = std::mem::take(&mut self.counted);
         let over = self.optional(collection, node);
-        let last = node.child_by_field_name("body");
+        let last = self.language.field(node, "body");
         let steps = parts
             .into_iter()
             .filter(|&part| ![pattern, collection, last, Some(clause)].contains(&Some(part)));
@@ -96,7 +104,7 @@ impl<'a> Lowering<'a> {
             if matches!(self.language.shape(node), Shape::Name | Shape::Shorthand) {
                 names.push(self.source(node));
             }
-            let others = ["type", "value", "right"].map(|field| node.child_by_field_name(field));
+            let others = ["type", "value", "right"].map(|field| self.language.field(node, field));
             pending.extend(
                 self.parts(node).into_iter().rev().filter(|part| !others.contains(&Some(*part))),
             );
@@ -109,9 +117,10 @@ impl<'a> Lowering<'a> {
         if name.starts_with("test_") {
             return Kind::Constant;
         }
-        let listed = node.child_by_field_name("parameters").map(|list| self.parts(list));
+        let listed = self.language.field(node, "parameters").map(|list| self.parts(list));
         let mut parameters = Vec::new();
-        for parameter in listed.into_iter().flatten().chain(node.child_by_field_name("parameter")) {
+        for parameter in listed.into_iter().flatten().chain(self.language.field(node, "parameter"))
+        {
             let names = self.names(parameter);
             let is_pattern = self.source(parameter).starts_with('{');
             let is_unordered = self.is_unordered(self.source_of(parameter, "type"));
@@ -119,7 +128,7 @@ impl<'a> Lowering<'a> {
             let groups = names.chunks(if is_pattern { usize::MAX } else { 1 });
             let own = groups.filter(|names| !matches!(names, ["self" | "cls"]));
             let default =
-                ["value", "right"].iter().find_map(|field| parameter.child_by_field_name(field));
+                ["value", "right"].iter().find_map(|field| self.language.field(parameter, field));
             let mut default = default.map(|default| self.expr(default));
             parameters.extend(own.map(|names| Parameter {
                 names: names.to_vec(),
@@ -133,7 +142,7 @@ impl<'a> Lowering<'a> {
             .map_or(("", self.owner), |(name, owner)| (name, owner.trim_start_matches('*')));
         let mut body = self.child(node, "body");
         let is_block =
-            node.child_by_field_name("body").is_some_and(|body| body.kind().ends_with("block"));
+            self.language.field(node, "body").is_some_and(|body| body.kind().ends_with("block"));
         if is_block && !self.language.returns_tail {
             body = Expr::new(body.span.clone(), Kind::Effect(Box::new(body)));
         }
