@@ -27,6 +27,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     config.lint.prompts.extend(args.prompts);
     let linted = lint::run(&args.paths, &config.lint)?;
     linted.problems.iter().for_each(|problem| complain(problem));
-    let status = args.report.finish(linted.report, &config, &args.paths)?;
+    let inputs = [args.paths, linted.prompt_files].concat();
+    let status = args.report.finish(linted.report, &config, &inputs)?;
     Ok(if linted.problems.is_empty() { status } else { Status::BadInput })
 }

@@ -107,12 +107,17 @@ fn no_output_replaces_a_log() {
 #[test]
 fn no_report_replaces_another_file_of_the_run() {
     let scene = Scene::new();
-    let files = [("known.json", r#"{"version": 1}"#), ("ctxlint.toml", ""), ("prompt.txt", "Hi")];
+    let files = [
+        ("known.json", r#"{"version": 1}"#),
+        ("ctxlint.toml", ""),
+        ("prompt.txt", "You are a clerk."),
+    ];
     files.iter().for_each(|(name, text)| scene.write(name, text));
     for (command, complaint) in [
         ("check log --baseline known.json --report known.json", "it is an input"),
         ("check log --report json=ctxlint.toml", "it is an input"),
         ("lint prompt.txt --report prompt.txt", "it is an input"),
+        ("lint . --report prompt.txt", "it is an input"),
         ("check log --write-baseline known.json --report ./known.json", "two outputs"),
     ] {
         scene.run(&format!("\"$ctxlint\" {command}")).fails_with(complaint);
@@ -121,11 +126,12 @@ fn no_report_replaces_another_file_of_the_run() {
 }
 
 #[test]
-fn a_report_beside_the_logs_is_renewed() {
+fn a_report_beside_the_inputs_is_renewed() {
     let scene = Scene::new();
-    for _ in 0..2 {
-        let reports = "--report a.json --report a.sarif --report a.xml --report a.txt";
-        scene.run(&format!("\"$ctxlint\" check . {reports}")).is_quiet(1);
+    scene.write("prompt.j2", "You are a clerk. It is {{ now() }}. Be brief and kind to everyone.");
+    for command in ["check", "check", "lint", "lint"] {
+        let reports = "--report a.json --report a.sarif --report prompts.xml --report prompts.txt";
+        scene.run(&format!("\"$ctxlint\" {command} . {reports}")).is_quiet(1);
     }
 }
 
