@@ -12,7 +12,6 @@ pub fn model(name: &str) -> Arc<Priced> {
 
 /// A call that reads `read` tokens and writes the rest.
 pub fn step(model: &Arc<Priced>, parent: Option<u32>, read: u32, prompt: u32) -> Step {
-    let (write_short, read_tokens) = (prompt - read, read.into());
     Step {
         parent,
         thread: 1,
@@ -20,7 +19,7 @@ pub fn step(model: &Arc<Priced>, parent: Option<u32>, read: u32, prompt: u32) ->
         time: None,
         model: Arc::clone(model),
         basis: Basis::Recorded,
-        tokens: Tokens { read: read_tokens, write_short, ..Tokens::default() },
+        tokens: Tokens { read, write_short: prompt - read, ..Tokens::default() },
         extras: None,
         makeup: Makeup::default(),
         head: 0,
