@@ -33,6 +33,9 @@ pub const RECORD_LISTS: [&str; 14] = [
     "rows",
 ];
 
+/// The lists between an export of OTLP and its spans' attributes.
+const SPAN_LISTS: [&str; 4] = ["resourceSpans", "scopeSpans", "spans", "attributes"];
+
 pub struct Cursor<'d, 'a> {
     decoder: &'d Decoder<'d>,
     bytes: &'a [u8],
@@ -60,14 +63,19 @@ impl<'d, 'a> Cursor<'d, 'a> {
     }
 
     pub fn record(mut self) -> Result<(Json<'a>, usize), Broken> {
-        match self.value(0, true) {
+        match self.value(0, true, "") {
             Ok(value) => Ok((value, self.at)),
             Err(reason) => Err(Broken { reason, open_list: self.open_list }),
         }
     }
 
-    /// In an `envelope`, a list may be one of records.
-    fn value(&mut self, level: u32, envelope: bool) -> Result<Json<'a>, Malformed> {
+    /// In an `envelope`, a list may be one of records. `traced` names a field with a prompt in it.
+    fn value(
+        &mut self,
+        level: u32,
+        envelope: bool,
+        mut traced: &str,
+    ) -> Result<Json<'a>, Malformed> {
         if self.peek()? != b'{' || level == OUTER_LEVELS {
             return self.parse();
         }
@@ -77,13 +85,22 @@ impl<'d, 'a> Cursor<'d, 'a> {
             cursor.expect(b':', "`:`")?;
             let section = Field::named(&key).map(Field::section);
             let value = match (section, cursor.peek()?) {
-                (_, b'"') if let Some(held) = cursor.held_in_string(&key, section) => held,
+                (_, b'"') if let Some(held) = cursor.held_in_string(&key, section, traced) => held,
                 (Some(section), b'[' | b'"') | (Some(section @ Section::System), b'{') => {
                     cursor.part(section)?
                 }
                 (_, b'[') if envelope && RECORD_LISTS.contains(&&*key) => cursor.records()?,
-                _ => cursor.value(level + 1, envelope && key == "log")?,
+                (_, b'[')
+                    if cursor.lists < SPAN_LISTS.len() as u32 && SPAN_LISTS.contains(&&*key) =>
+                {
+                    cursor.list(false)?
+                }
+                _ if key == "value" && key == traced => {
+                    cursor.value(level + 1, false, "stringValue")?
+                }
+                _ => cursor.value(level + 1, envelope && key == "log", "")?,
             };
+            traced = traced_field(&key, value.str()).unwrap_or(traced);
             fields.push(key, value);
             Ok(())
         })?;
@@ -91,15 +108,24 @@ impl<'d, 'a> Cursor<'d, 'a> {
     }
 
     /// Steps into a string that holds a body or a prompt, so that what is skipped is never unescaped.
-    fn held_in_string(&mut self, key: &str, section: Option<Section>) -> Option<Json<'a>> {
+    fn held_in_string(
+        &mut self,
+        key: &str,
+        section: Option<Section>,
+        traced: &str,
+    ) -> Option<Json<'a>> {
         let opens = |opening: &[u8]| !self.in_string && self.bytes[self.at..].starts_with(opening);
         let mut inner = Self { at: self.at + 1, origin: None, in_string: true, ..*self };
         let held = match key {
             "messages" | "tools" | "contents" if opens(br#""[{\""#) => inner.part(section?).ok(),
+            // An attribute that is not typed would be taken for one that is.
+            "value" | "" => None,
+            _ if key == traced && opens(br#""[{\""#) => inner.part(Section::History).ok(),
             _ if !opens(br#""{\""#) => None,
+            _ if key == traced => inner.value(1, false, "").ok(),
             // Here the string may as well be the user's words.
             "input" => {
-                inner.value(1, false).ok().filter(|body| body.has("model") && is_request(body))
+                inner.value(1, false, "").ok().filter(|body| body.has("model") && is_request(body))
             }
             "text"
             | "string"
@@ -107,7 +133,7 @@ impl<'d, 'a> Cursor<'d, 'a> {
             | "request"
             | "request_body"
             | "requestBody"
-            | "proxy_server_request" => inner.value(1, false).ok(),
+            | "proxy_server_request" => inner.value(1, false, "").ok(),
             _ => None,
         };
         let body = held.filter(|_| self.bytes.get(inner.at) == Some(&b'"'))?;
@@ -118,15 +144,20 @@ impl<'d, 'a> Cursor<'d, 'a> {
     fn records(&mut self) -> Result<Json<'a>, Malformed> {
         let outer = self.open_list;
         self.open_list = outer.or((!self.met_prompt).then_some(self.at));
+        let records = self.list(self.lists + 1 < OUTER_LISTS)?;
+        self.open_list = outer;
+        Ok(records)
+    }
+
+    fn list(&mut self, envelopes: bool) -> Result<Json<'a>, Malformed> {
         self.lists += 1;
-        let mut records = Vec::new();
+        let mut items = Vec::new();
         self.each_until(b']', |cursor| {
-            records.push(cursor.value(0, cursor.lists < OUTER_LISTS)?);
+            items.push(cursor.value(0, envelopes, "")?);
             Ok(())
         })?;
         self.lists -= 1;
-        self.open_list = outer;
-        Ok(Json::List(records))
+        Ok(Json::List(items))
     }
 
     fn part(&mut self, section: Section) -> Result<Json<'a>, Malformed> {
@@ -230,6 +261,21 @@ impl<'d, 'a> Cursor<'d, 'a> {
                 byte => return Ok(byte),
             }
         }
+    }
+}
+
+/// The field that this one announces to hold a prompt: in an OTLP attribute, or in Langfuse.
+fn traced_field(key: &str, value: &str) -> Option<&'static str> {
+    match (key, value) {
+        (
+            "key",
+            "input.value"
+            | "gen_ai.input.messages"
+            | "gen_ai.tool.definitions"
+            | "gen_ai.system_instructions",
+        ) => Some("value"),
+        ("type", "GENERATION") => Some("input"),
+        _ => None,
     }
 }
 

@@ -7,6 +7,7 @@ mod cursor;
 mod memo;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use cursor::Cursor;
 pub use cursor::RECORD_LISTS;
@@ -14,6 +15,8 @@ use memo::Memo;
 
 use crate::input::Store;
 use crate::json::{Json, Malformed};
+use crate::model::{Element, Section, mix};
+use crate::providers::blocks;
 
 pub struct Decoder<'s> {
     store: &'s Store,
@@ -46,6 +49,28 @@ impl<'s> Decoder<'s> {
     /// JSON that was held in a string, or put together from pieces.
     pub fn text<'a>(&self, json: &'a str) -> Result<Json<'a>, Malformed> {
         Ok(self.record(json.as_bytes(), None).map_err(|broken| broken.reason)?.0)
+    }
+
+    /// An element that was logged in a tracer's own shape, as `reword` puts it into a provider's.
+    /// That is worked out once for each element and `section` that it was listed in.
+    pub fn reworded(
+        &self,
+        logged: &Element,
+        section: Section,
+        reword: impl for<'j> FnOnce(&'j Json<'j>) -> Option<(Section, Json<'j>)>,
+    ) -> Option<Arc<Element>> {
+        let key = mix(logged.span.hash, section as u64);
+        if let Some((known, _)) = self.memo.as_ref().and_then(|memo| memo.recall(key, &[])) {
+            return Some(known);
+        }
+        let bytes = self.store.fetch(logged.span)?;
+        let logged = Json::parse(&bytes)?;
+        let (section, json) = reword(&logged)?;
+        let (blocks, traits) = blocks::decode(section, &json);
+        let span = self.store.keep(json.to_string().as_bytes(), None);
+        let element = Arc::new(Element { span, section, blocks: blocks.into(), traits });
+        self.memo.iter().for_each(|memo| memo.learn(key, &[], &element));
+        Some(element)
     }
 
     /// A body that may have been logged as a string of JSON. Other values stay as they are.

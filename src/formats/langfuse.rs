@@ -1,7 +1,9 @@
 //! Langfuse's observations, alone or in the download of a trace.
 
+use std::borrow::Cow;
+
 use super::logged::{self, Beside, Counts};
-use super::portable::{Traced, parsed};
+use super::portable::{self, Traced, parsed};
 use super::{Damage, Format, Found, Tie};
 use crate::json::{Json, NULL};
 use crate::providers::{Exchange, is_request, usage};
@@ -47,27 +49,28 @@ fn generation(observation: &Json, trace: &Json, found: &mut Found) -> Result<(),
     if observation["type"].str() != "GENERATION" || (model.is_empty() && !usage.exists()) {
         return Ok(());
     }
-    let (input, output) = (observation["input"].plain(), observation["output"].plain());
-    let (input, output) = (parsed(&input).into_owned(), parsed(&output).into_owned());
-    let whole = if input.has("model") { input.to_string() } else { "null".to_owned() };
-    let request = found.decoder.text(&whole)?;
+    let logged = undecoded(&observation["input"]);
+    let input = match logged.str().trim_start() {
+        text if text.starts_with('{') => Cow::Owned(found.decoder.text(text).unwrap_or_default()),
+        _ => Cow::Borrowed(&*logged),
+    };
+    let output = parsed(&observation["output"]).into_owned();
     let exchange = Exchange {
         time: logged::time(observation.one_of(&["startTime", "start_time"])),
-        request: if is_request(&request) { &request } else { &NULL },
+        request: if input.has("model") && is_request(&input) { &input } else { &NULL },
         status: (observation["level"].str() == "ERROR").then_some(500),
         response: if output.has("id") && output.has("usage") { &output } else { &NULL },
         ..Exchange::default()
     };
-    let traced = Traced {
+    let prompt = || Traced {
         tools: input["tools"].clone(),
         system: input["system"].clone(),
-        messages: if input.is_object() { input["messages"].clone() } else { input.clone() },
-        reply: Json::List(
-            [&output, &output[0]].into_iter().filter(|reply| reply.has("role")).cloned().collect(),
-        ),
+        messages: if input.is_object() { &input["messages"] } else { &input }.clone(),
     };
+    let reply = [&output, &output[0]].into_iter().find(|reply| reply.has("role")).unwrap_or(&NULL);
     let beside = Beside { model, provider: "", usage: &usage };
-    let Some(mut draft) = traced.call(exchange, beside, found.decoder)? else { return Ok(()) };
+    let draft = portable::call(exchange, beside, prompt, reply, found.decoder)?;
+    let Some(mut draft) = draft else { return Ok(()) };
     draft.id = draft.id.or(observation["id"].text().map(Into::into));
     draft.labels.add("session", trace.one_of(&["sessionId", "session_id"]).text());
     draft.labels.add("user", trace.one_of(&["userId", "user_id"]).text());
@@ -81,6 +84,17 @@ fn generation(observation: &Json, trace: &Json, found: &mut Found) -> Result<(),
     });
     found.call(Some(draft), tie);
     Ok(())
+}
+
+/// An input as text, unless the decoder has already taken it for a prompt.
+fn undecoded<'j>(input: &'j Json<'j>) -> Cow<'j, Json<'j>> {
+    match input {
+        Json::Part(part) if !part.0.listed => input.plain(),
+        Json::Object(fields) if fields.iter().all(|(_, value)| value.part().is_none()) => {
+            Cow::Owned(input.to_string().into())
+        }
+        _ => Cow::Borrowed(input),
+    }
 }
 
 /// Each integration has its own names, and only the total tells whether they overlap.

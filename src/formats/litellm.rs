@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
-
 use super::logged::{self, Beside};
-use super::{Damage, Format, Found};
+use super::{Damage, Format, Found, portable};
 use crate::json::Json;
 use crate::model::{Labels, Role, Unlogged};
 use crate::providers::Exchange;
@@ -74,9 +72,7 @@ fn payload_request<'j>(record: &'j Json<'j>, is_native: bool) -> (Cow<'j, Json<'
 
 /// Whether a request's prompt has these words anywhere.
 fn holds(request: &Json, words: &str) -> bool {
-    request.fields().iter().any(|(_, value)| {
-        matches!(value, Json::Part(part) if memmem::find(part.1, words.as_bytes()).is_some())
-    })
+    request.fields().iter().any(|(_, part)| portable::holds(part, words))
 }
 
 fn add_labels(record: &Json, metadata: &Json, labels: &mut Labels) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::logged::{self, Beside, Counts};
-use super::portable::{Traced, parsed};
+use super::portable::{self, Traced, parsed};
 use super::{Damage, Format, Found, Tie};
 use crate::json::{Json, NULL};
 use crate::model::{Provider, Time};
@@ -48,7 +48,7 @@ impl<'j> Attributes<'j> {
                 });
                 unflatten(below.collect(), 0)
             }
-            whole => parsed(whole),
+            whole => whole.clone(),
         });
         lists.into_iter().find(Json::exists).unwrap_or_default()
     }
@@ -121,12 +121,11 @@ fn read_span(span: &Json, resource: &Json, found: &mut Found) -> Result<(), Dama
     let provider = text(&["gen_ai.provider.name", "llm.provider", "gen_ai.system"])
         .filter(|name| !name.ends_with(".agent"));
     let beside = Beside { model, provider: provider.unwrap_or_default(), usage: &usage };
-    let traced = if exchange.request.exists() && exchange.response.exists() {
-        Traced::default()
-    } else {
-        traced(span, &attributes)
-    };
-    let Some(mut draft) = traced.call(exchange, beside, found.decoder)? else { return Ok(()) };
+    let replies =
+        attributes.list(&["gen_ai.output.messages", "gen_ai.completion", "llm.output_messages"]);
+    let prompt = || prompt(span, &attributes);
+    let draft = portable::call(exchange, beside, prompt, &parsed(&replies)[0], found.decoder)?;
+    let Some(mut draft) = draft else { return Ok(()) };
     if draft.parts.is_none() && draft.answer.usage.is_none() && !failed && operation.is_none() {
         return Ok(());
     }
@@ -154,26 +153,19 @@ fn read_span(span: &Json, resource: &Json, found: &mut Found) -> Result<(), Dama
     Ok(())
 }
 
-fn traced<'j>(span: &Json, attributes: &Attributes<'j>) -> Traced<'j> {
-    let reply =
-        attributes.list(&["gen_ai.output.messages", "gen_ai.completion", "llm.output_messages"]);
+fn prompt<'j>(span: &Json, attributes: &Attributes<'j>) -> Traced<'j> {
     // Past its limit on attributes an exporter drops some, which would look like an edited history.
     if span["droppedAttributesCount"].number().is_some_and(|dropped| dropped > 0.0) {
-        return Traced { reply, ..Traced::default() };
+        return Traced::default();
     }
-    let tools = attributes.list(&["gen_ai.tool.definitions", "llm.request.functions", "llm.tools"]);
-    let unwrapped = |tool: &Json<'j>| {
-        if tool.has("tool") { tool.at("tool.json_schema").clone() } else { tool.clone() }
-    };
     Traced {
-        tools: Json::List(tools.items().iter().map(unwrapped).collect()),
+        tools: attributes.list(&["gen_ai.tool.definitions", "llm.request.functions", "llm.tools"]),
         system: attributes.list(&["gen_ai.system_instructions"]),
         messages: attributes.list(&[
             "gen_ai.input.messages",
             "gen_ai.prompt",
             "llm.input_messages",
         ]),
-        reply,
     }
 }
 

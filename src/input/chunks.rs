@@ -109,14 +109,6 @@ impl<'p> Chunks<'p> {
         self.read_on((self.ahead.bytes.len() * 3).max(CHUNK_BYTES))
     }
 
-    /// All that is left, for a format that cannot be read in pieces.
-    pub fn whole(mut self) -> io::Result<Vec<u8>> {
-        while !self.ahead.is_last {
-            self.advance(0)?;
-        }
-        Ok(std::mem::take(&mut self.ahead.bytes))
-    }
-
     fn read_on(&mut self, count: usize) -> io::Result<()> {
         let room = (RECORD_LIMIT + 2).saturating_sub(self.ahead.bytes.len());
         match self.failure.take() {

@@ -13,7 +13,7 @@ pub use store::Store;
 pub use unpack::unpacked;
 pub use walk::{Source, walk};
 
-/// The most that is held in memory at once: a line, an indented object, a YAML or CSV file.
+/// The most that is held in memory at once: a line, an indented object, a row.
 pub const RECORD_LIMIT: usize = 256 << 20;
 
 #[derive(Debug, thiserror::Error)]

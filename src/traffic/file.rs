@@ -10,8 +10,8 @@ use super::collect::Collector;
 use super::log::{Contents, Log};
 use super::records::Scanner;
 use crate::decode::Decoder;
-use crate::formats::files::{self, Kind, Translate, Translation};
-use crate::formats::{self, BodyFile, Entry};
+use crate::formats::files::{self, Fault, Kind};
+use crate::formats::{self, BodyFile};
 use crate::input::{Chunk, Chunks, Problem, Source, lock};
 
 pub fn read(
@@ -41,7 +41,10 @@ pub fn read(
             }
             Kind::Json => reader.in_parallel(chunks, &mut log)?,
             Kind::Translated(translate) => {
-                reader.translated(translate, &chunks.whole()?, &mut log)?
+                let take = |chunk: &Chunk| log.take(reader.scanner(chunk, false).scan());
+                if let Err(Fault { line, message }) = files::translate(translate, chunks, take) {
+                    log.refuse(Problem::new(&source.name, Some(line), message));
+                }
             }
             Kind::Foreign(advice) | Kind::Binary(advice) if source.named => {
                 log.refuse(Problem::new(&source.name, None, advice))
@@ -100,18 +103,5 @@ impl Reader<'_> {
             }
             chunks.advance(used)?;
         }
-    }
-
-    fn translated(&self, translate: Translate, bytes: &[u8], log: &mut Log) -> io::Result<()> {
-        let mut translation = Translation::default();
-        let fault = translate(bytes, &mut translation).err();
-        let chunk = Chunk { bytes: translation.json.into_bytes(), offset: None, is_last: true };
-        let mut batch = self.scanner(&chunk, false).scan();
-        if let Some(fault) = fault {
-            // The JSON breaks off at the fault, which needs telling only once.
-            batch.entries.retain(|(_, entry)| matches!(entry, Entry::Call(..)));
-            log.refuse(Problem::new(&log.source.name, Some(fault.line), fault.message));
-        }
-        log.take(batch)
     }
 }

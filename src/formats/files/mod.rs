@@ -1,20 +1,15 @@
 //! Tells from a file's first bytes whether it is JSON, can be turned into JSON, or is neither.
 
 mod table;
+mod translation;
 mod yaml;
 
 use std::path::Path;
 
 use memchr::memmem;
 
-/// A fault in a file that was being turned into JSON.
-pub struct Fault {
-    pub line: u32,
-    pub message: String,
-}
-
-/// Writes a file's records as JSON, each on the line that it had.
-pub type Translate = fn(&[u8], &mut Translation) -> Result<(), Fault>;
+use translation::Translate;
+pub use translation::{Fault, translate};
 
 pub enum Kind {
     Json,
@@ -23,20 +18,6 @@ pub enum Kind {
     Foreign(&'static str),
     /// No text, and what to do if it was meant to be a log.
     Binary(&'static str),
-}
-
-#[derive(Default)]
-pub struct Translation {
-    pub json: String,
-    line_ends: usize,
-}
-
-impl Translation {
-    fn go_to_line(&mut self, line: usize) {
-        let missing = line.saturating_sub(self.line_ends + 1);
-        self.json.extend(std::iter::repeat_n('\n', missing));
-        self.line_ends += missing;
-    }
 }
 
 /// Whether a file found in a folder is code, prose or an agent's saved tool output. These may

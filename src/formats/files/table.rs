@@ -1,8 +1,12 @@
 //! A CSV export, whose rows become records with the header's names.
 
-use csv::{ByteRecord, ReaderBuilder};
+use std::borrow::Cow;
+use std::io::BufRead;
 
-use super::{Fault, Translation};
+use csv::{ByteRecord, ReaderBuilder};
+use serde::de::IgnoredAny;
+
+use super::translation::{Emit, Fault};
 use crate::json::Json;
 
 const TELLING_COLUMNS: [&str; 7] = [
@@ -31,25 +35,32 @@ pub fn is_export(start: &[u8]) -> bool {
     separator(start).is_some()
 }
 
-pub fn translate(bytes: &[u8], out: &mut Translation) -> Result<(), Fault> {
-    let fault = |error: csv::Error| Fault {
-        line: error.position().map_or(1, |position| position.line() as u32),
-        message: error.to_string(),
-    };
-    let mut reader =
-        ReaderBuilder::new().delimiter(separator(bytes).unwrap_or(b',')).from_reader(bytes);
-    let names = reader.headers().map_err(fault)?.clone();
+pub fn translate(text: &mut dyn BufRead, emit: Emit) -> Result<(), Fault> {
+    let separator = text.fill_buf().ok().and_then(separator).unwrap_or(b',');
+    let mut reader = ReaderBuilder::new().delimiter(separator).from_reader(text);
+    let names = reader.headers().map_err(|error| Fault::new(1, error))?;
+    let keys: Vec<_> = names.iter().map(|name| Json::from(name.trim()).to_string()).collect();
     let mut row = ByteRecord::new();
-    while reader.read_byte_record(&mut row).map_err(fault)? {
-        let cells = names.iter().zip(&row).filter(|(_, cell)| !cell.is_empty());
-        let fields = cells.map(|(name, cell)| (name.trim().into(), value(cell)));
-        out.go_to_line(row.position().map_or(0, |position| position.line() as usize));
-        out.json += &Json::Object(fields.collect()).to_string();
+    loop {
+        let read = reader.read_byte_record(&mut row);
+        let line = row.position().map_or(1, |position| position.line() as usize);
+        if !read.map_err(|error| Fault::new(line, error))? {
+            return Ok(());
+        }
+        let cells = keys.iter().zip(&row).filter(|(_, cell)| !cell.is_empty());
+        let fields: Vec<_> = cells.map(|(key, cell)| format!("{key}:{}", json(cell))).collect();
+        emit(line, &format!("{{{}}}", fields.join(",")))?;
     }
-    Ok(())
 }
 
-fn value(cell: &[u8]) -> Json<'_> {
-    let json = Json::parse(cell).filter(|json| !matches!(json, Json::Number(_)));
-    json.unwrap_or_else(|| Json::Text(String::from_utf8_lossy(cell)))
+/// A cell as JSON on one line. Digits stay text, as they may be an id.
+fn json(cell: &[u8]) -> Cow<'_, str> {
+    let text = str::from_utf8(cell).map_or_else(|_| String::from_utf8_lossy(cell), Cow::Borrowed);
+    // A body that needs no mending is only checked, which is several times as quick as reading it.
+    let is_one_line = text.starts_with(['{', '[']) && !text.contains('\n');
+    if is_one_line && serde_json::from_str::<IgnoredAny>(&text).is_ok() {
+        return text;
+    }
+    let value = Json::parse(cell).filter(|value| !matches!(value, Json::Number(_)));
+    value.unwrap_or(Json::Text(text)).to_string().into()
 }
