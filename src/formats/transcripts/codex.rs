@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use super::{Parent, Step, Turn, What, after, draft, leading_text};
 use crate::formats::{Damage, Entry, Format, Found, logged};
 use crate::json::Json;
-use crate::model::{AgentEvent, Api, Provider, Tier, Time, Tokens, Usage, hash, mix};
+use crate::model::{AgentEvent, Api, Provider, Tier, Time, Usage, hash, mix};
 use crate::providers::usage;
 
 pub(in crate::formats) static FORMAT: Format = Format {
@@ -64,27 +64,36 @@ struct Context {
     effort: Option<u64>,
 }
 
-/// Whether a line is an item of the history, of which only the kind and the time matter.
+/// What follows the time in a line of the history, and in an event.
+const ITEM: &[u8] = b"\",\"type\":\"response_item\",\"payload\":{\"type\":";
+const EVENT: &[u8] = b"\",\"type\":\"event_msg\",\"payload\":{\"type\":";
+const OPENING: &str = "{\"timestamp\":";
+const TIME_END: usize = OPENING.len() + "\"2026-12-14T09:00:00.000Z".len();
+
+/// The line's type and its payload's, if no more than these and its time matter.
+fn kinds(line: &[u8]) -> Option<(&str, &str)> {
+    let rest = line.get(TIME_END..).filter(|_| line.starts_with(OPENING.as_bytes()))?;
+    match rest.strip_prefix(ITEM) {
+        Some(item) => Some(("response_item", leading_text(item)?)),
+        None => Some(("event_msg", leading_text(rest.strip_prefix(EVENT)?)?))
+            .filter(|(_, event)| !matches!(*event, "token_count" | "thread_settings_applied")),
+    }
+}
+
 pub fn opens_item(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"{\"timestamp\":\"")
-        && bytes.get(38..).is_some_and(|rest| {
-            rest.starts_with(b"\",\"type\":\"response_item\",\"payload\":{\"type\":")
-        })
+    kinds(bytes).is_some()
 }
 
 pub fn skim(line: &[u8]) -> Option<Json<'_>> {
-    static KEYS: LazyLock<[Finder; 3]> = LazyLock::new(|| {
-        ["\"payload\":{\"type\":", "\"role\":", "{\"timestamp\":"].map(Finder::new)
-    });
-    let [kind, role, timestamp] = &*KEYS;
+    static KEYS: LazyLock<[Finder; 2]> = LazyLock::new(|| ["\"role\":", OPENING].map(Finder::new));
+    let ([role, opening], (outer, kind)) = (&*KEYS, kinds(line)?);
     // A second start shows a line that was cut off and written over.
-    let time = after(timestamp, line).filter(|rest| timestamp.find(rest).is_none())?;
-    let kind = leading_text(after(kind, line)?)?;
+    let time = after(opening, line).filter(|rest| opening.find(rest).is_none())?;
     let role = if kind == "message" { leading_text(after(role, line)?)? } else { "" };
     let payload = Json::object([("type", kind.into()), ("role", role.into())]);
     Some(Json::object([
         ("timestamp", leading_text(time)?.into()),
-        ("type", "response_item".into()),
+        ("type", outer.into()),
         ("payload", payload),
     ]))
 }
@@ -118,16 +127,13 @@ fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
             })
         }
         (_, "token_count") => {
-            let Some(usage) = usage::read(payload.at("info.last_token_usage"))? else {
-                return Ok(());
-            };
-            let total = usage::read(payload.at("info.total_token_usage"))?;
-            let Tokens { uncached, read, output, .. } =
-                total.as_ref().unwrap_or(&usage).tokens.wide();
-            Item::Count {
-                total: [uncached, read, output].into_iter().fold(0, mix),
-                usage: usage.into(),
-            }
+            let last = payload.at("info.last_token_usage");
+            let Some(usage) = usage::read(last)? else { return Ok(()) };
+            // Only a mark of progress, which may pass the limit on one call's counts.
+            let total = Some(payload.at("info.total_token_usage")).filter(|total| total.exists());
+            let counts = ["input_tokens", "cached_input_tokens", "output_tokens"]
+                .map(|key| total.unwrap_or(last)[key].number().unwrap_or(0.0) as u64);
+            Item::Count { total: counts.into_iter().fold(0, mix), usage: usage.into() }
         }
         _ => return Ok(()),
     };
