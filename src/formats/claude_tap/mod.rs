@@ -1,18 +1,14 @@
-//! claude-tap's records, its JSON export, and the bundle that holds each large value once.
+//! claude-tap's records, and its JSON export.
 
-use rustc_hash::FxHashMap;
+mod bundle;
+
+pub(super) use bundle::{BUNDLE, BUNDLE_KEY};
 
 use super::logged::{self, Beside};
 use super::{Damage, Format, Found, plain};
-use crate::input::{RECORD_LIMIT, TooLarge};
 use crate::json::Json;
 use crate::model::Time;
 use crate::providers::{Exchange, is_request};
-
-pub const BUNDLE_KEY: &str = "__claude_tap_compact_trace__";
-
-pub(super) static BUNDLE: Format =
-    Format { recognises: |record| record.has(BUNDLE_KEY), read: read_bundle };
 
 pub(super) static FORMAT: Format = Format {
     recognises: |record| {
@@ -68,50 +64,6 @@ fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
         let answer = Json::List(answers.next().unwrap_or_default().to_vec());
         let created = logged::time(answer[0].at("response.created_at"));
         add(&decoder.text(&frame.to_string())?, &answer, created.or(time))?;
-    }
-    Ok(())
-}
-
-fn read_bundle(bundle: &Json, found: &mut Found) -> Result<(), Damage> {
-    let blobs = bundle["blobs"].fields().iter();
-    let blobs = blobs.map(|(hash, blob)| (&**hash, blob["payload"].to_string())).collect();
-    found.each(bundle["records"].items(), |item, found| {
-        let mut text = String::new();
-        expand(if item.has("record") { &item["record"] } else { item }, &blobs, &mut text)?;
-        read(&found.decoder.text(&text)?, found)
-    });
-    Ok(())
-}
-
-/// Writes a value as JSON, with the blobs in place of the references to them.
-fn expand(value: &Json, blobs: &FxHashMap<&str, String>, text: &mut String) -> Result<(), Damage> {
-    if text.len() > RECORD_LIMIT {
-        return Err(TooLarge.into());
-    }
-    let value = value.plain();
-    match (&*value, value["__claude_tap_blob_ref__"]["hash"].text()) {
-        (_, Some(hash)) => text.push_str(blobs.get(hash).ok_or(Damage::MissingBlob)?),
-        (Json::List(items), _) => {
-            text.push('[');
-            for (index, item) in items.iter().enumerate() {
-                text.push_str(if index > 0 { "," } else { "" });
-                expand(item, blobs, text)?;
-            }
-            text.push(']');
-        }
-        (Json::Object(fields), _) => {
-            text.push('{');
-            for (index, (key, value)) in fields.iter().enumerate() {
-                text.extend([
-                    if index > 0 { "," } else { "" },
-                    &Json::from(&**key).to_string(),
-                    ":",
-                ]);
-                expand(value, blobs, text)?;
-            }
-            text.push('}');
-        }
-        (scalar, _) => text.push_str(&scalar.to_string()),
     }
     Ok(())
 }
