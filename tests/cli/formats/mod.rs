@@ -3,6 +3,7 @@
 mod damage;
 mod home_made;
 mod recorders;
+mod repeats;
 mod spellings;
 
 use std::path::Path;
