@@ -6,6 +6,7 @@ mod cues;
 mod draft;
 mod files;
 mod guess;
+mod inputs;
 mod memory;
 mod names;
 mod outcome;
@@ -21,8 +22,8 @@ mod trace;
 mod volatile;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
@@ -33,6 +34,7 @@ use crate::model::{LintSummary, Report, Rule, Summary};
 use crate::words::plural;
 use clues::Clues;
 use code::Language;
+use inputs::Input;
 use outcome::Outcome;
 use page::Page;
 use settings::Declared;
@@ -82,26 +84,22 @@ pub struct Linted {
 
 /// Checks the named files, and those in the named folders that no ignore file excludes.
 pub fn run(paths: &[PathBuf], settings: &Settings) -> Result<Linted, Error> {
-    let declared = Declared::new(settings)?;
     let mut all = Outcome::default();
-    let inputs = Vec::from_iter(inputs(paths, &mut all.problems));
+    let inputs = inputs::find(paths, &Declared::new(settings)?, &mut all.problems);
     let pool =
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(Error::Threads)?;
-    let check = |&(ref path, named): &(PathBuf, bool)| {
-        let mut outcome = check(path, named, declared.includes(path), settings);
-        // A folder may hold any data or bundle, but a file that was named was meant to be checked.
-        let refusals = if named { &mut outcome.problems } else { &mut outcome.caveats };
-        refusals.append(&mut outcome.oversized);
-        outcome
-    };
-    let outcomes: Vec<_> = pool.install(|| inputs.par_iter().with_max_len(1).map(check).collect());
+    let checks = inputs.par_iter().with_max_len(1).map(|input| check(input, settings));
     let mut prompt_files = Vec::new();
-    for ((path, _), outcome) in inputs.into_iter().zip(outcomes) {
-        prompt_files.extend(outcome.has_prompt.then_some(path));
+    for (input, mut outcome) in inputs.iter().zip(pool.install(|| checks.collect::<Vec<_>>())) {
+        // A folder may hold any data or bundle, but a file that was named was meant to be checked.
+        let refusals = if input.named { &mut outcome.problems } else { &mut outcome.caveats };
+        refusals.append(&mut outcome.oversized);
+        prompt_files.extend(outcome.has_prompt.then(|| input.path.clone()));
         all.add(outcome);
     }
 
     all.findings.sort_by_key(|finding| Reverse((finding.severity, finding.lost_tokens)));
+    all.caveats.extend(unmatched(&settings.prompts, &inputs));
     all.caveats.extend(caveats(&all));
     let summary = Summary::Lint(LintSummary {
         files: all.files,
@@ -110,6 +108,13 @@ pub fn run(paths: &[PathBuf], settings: &Settings) -> Result<Linted, Error> {
     });
     let report = Report { summary, findings: all.findings, caveats: all.caveats };
     Ok(Linted { report, prompt_files, problems: all.problems })
+}
+
+/// A hook names only some files, but in whole folders a glob without a match may be a mistake.
+fn unmatched(globs: &[String], inputs: &[Input]) -> Option<String> {
+    let is_unmatched =
+        !globs.is_empty() && !inputs.iter().any(|input| input.named || input.declared);
+    is_unmatched.then(|| format!("None of the files matches `{}`.", globs.join("` or `")))
 }
 
 /// What the run as a whole has left unchecked.
@@ -128,27 +133,8 @@ fn caveats(all: &Outcome) -> Vec<String> {
         .collect()
 }
 
-/// Each file once, with whether it was named itself.
-fn inputs(paths: &[PathBuf], problems: &mut Vec<String>) -> BTreeMap<PathBuf, bool> {
-    let mut inputs = BTreeMap::new();
-    for path in paths {
-        if path.is_dir() {
-            for found in files::walk(path) {
-                match found {
-                    Ok(file) => _ = inputs.entry(file).or_insert(false),
-                    Err(error) => problems.push(error.to_string()),
-                }
-            }
-        } else {
-            let path = files::tidy(path);
-            inputs.extend(memory::index_of(&path).map(|index| (index, true)));
-            inputs.insert(path, true);
-        }
-    }
-    inputs
-}
-
-fn check(path: &Path, named: bool, declared: bool, settings: &Settings) -> Outcome {
+fn check(input: &Input, settings: &Settings) -> Outcome {
+    let &Input { ref path, named, declared } = input;
     let clues = Clues::of(path);
     let language = Language::of(&clues.extension);
     let mut outcome = Outcome::default();

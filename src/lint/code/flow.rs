@@ -89,7 +89,7 @@ pub struct Flow<'a> {
     pub frames: Vec<Frame<'a>>,
     /// What each function gives when nothing is known of its arguments.
     pub results: Vec<Option<Value<'a>>>,
-    /// Names repeat, and guessing is most of the work on code that holds no prompt.
+    /// Names repeat, and guessing is slow.
     pub guesses: FxHashMap<String, Option<Volatile>>,
     pub fuel: usize,
     nesting: usize,

@@ -24,12 +24,8 @@ impl<'a> Flow<'a> {
             let ((_, format), rest) = arguments
                 .split_first()
                 .filter(|((_, format), _)| !format.changes() || format.composed)?;
-            let has_braces = call.object.is_none();
-            Some(self.format(
-                format.clone(),
-                rest,
-                if has_braces { Style::Braces } else { Style::Verbs },
-            ))
+            let style = if call.object.is_none() { Style::Braces } else { Style::Verbs };
+            Some(self.format(format.clone(), rest, style))
         } else if call.name.is(&["format"])
             && receiver.composed
             && receiver.literal.is_some()

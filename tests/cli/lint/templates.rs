@@ -18,6 +18,12 @@ fn a_file_is_a_prompt_only_on_evidence() {
 }
 
 #[test]
+fn a_glob_that_matches_nothing_is_pointed_out() {
+    let report = json(&["lint", "fixtures/lint/unmarked", "--prompt", "openning.*"]);
+    assert_eq!(report["caveats"][0], "None of the files matches `openning.*`.");
+}
+
+#[test]
 fn the_configuration_names_prompts() {
     let project = Project::with(&[
         ("ctxlint.toml", "[lint]\nprompts = ['texts/*.in']"),
