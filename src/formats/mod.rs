@@ -50,7 +50,7 @@ struct Format {
 }
 
 /// The first that recognises a record reads it.
-static FORMATS: [&Format; 15] = [
+static FORMATS: &[&Format] = &[
     &claude_code::FORMAT,
     &codex::FORMAT,
     &gemini_cli::FORMAT,

@@ -1,5 +1,7 @@
 //! Finds earlier calls by what they sent and said, so that no search scans them all.
 
+use std::num::NonZeroU32;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{CallId, Follows, NodeId, Prompt, Prompts, Section, hash, mix};
@@ -43,10 +45,16 @@ impl Key {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Entry {
+    call: CallId,
+    /// The entry before it under its key, counting `superseded` from 1.
+    before: Option<NonZeroU32>,
+}
+
 pub struct Index {
-    /// A key's latest entry. Each entry is a call and the entry before it.
-    latest: FxHashMap<u64, u32>,
-    entries: Vec<(CallId, Option<u32>)>,
+    latest: FxHashMap<u64, Entry>,
+    superseded: Vec<Entry>,
     last_in_file: FxHashMap<u32, CallId>,
     /// Distinctive replies, and whether more than one call of the whole run gave each.
     repeated: FxHashMap<u64, bool>,
@@ -82,7 +90,7 @@ impl Index {
         }
         Self {
             latest: FxHashMap::default(),
-            entries: Vec::new(),
+            superseded: Vec::new(),
             last_in_file: FxHashMap::default(),
             repeated,
             needs,
@@ -92,10 +100,9 @@ impl Index {
 
     /// Latest first.
     pub fn get(&self, key: Key) -> impl Iterator<Item = CallId> {
-        let first = self.latest.get(&key.hashed()).map(|&at| self.entries[at as usize]);
-        let entries =
-            std::iter::successors(first, |(_, before)| before.map(|at| self.entries[at as usize]));
-        entries.map(|(call, _)| call).take(MOST_TRIED)
+        let before = |entry: &&Entry| self.superseded.get(entry.before?.get() as usize - 1);
+        let entries = std::iter::successors(self.latest.get(&key.hashed()), before);
+        entries.map(|entry| entry.call).take(MOST_TRIED)
     }
 
     pub fn last_in_file(&self, file: u32) -> Option<CallId> {
@@ -118,12 +125,13 @@ impl Index {
     /// The call that this one names. Mocks reuse ids, so another file counts only if the id is unique.
     pub fn named_parent(&self, traffic: &Traffic, id: CallId) -> Option<CallId> {
         let call = traffic.call(id);
-        let key = match call.follows.as_deref()? {
+        let follows = call.follows.as_deref()?;
+        let key = match follows {
             Follows::Response(id) | Follows::Thread(id) => Key::ResponseId(hash(id)),
             Follows::Transcript { previous, .. } => Key::ResponseId(hash(&traffic.ids[*previous])),
             Follows::Conversation(id) => Key::Conversation(hash(id)),
         };
-        let only_one = match call.follows.as_deref()? {
+        let only_one = match follows {
             Follows::Conversation(id) => {
                 id.chars().collect::<FxHashSet<_>>().len() >= RANDOM_ID_CHARACTERS
             }
@@ -167,8 +175,14 @@ impl Index {
     }
 
     fn insert(&mut self, key: Key, call: CallId) {
-        let before = self.latest.insert(key.hashed(), self.entries.len() as u32);
-        self.entries.push((call, before));
+        let supersede = |latest: &mut Entry| {
+            self.superseded.push(*latest);
+            *latest = Entry { call, before: NonZeroU32::new(self.superseded.len() as u32) };
+        };
+        self.latest
+            .entry(key.hashed())
+            .and_modify(supersede)
+            .or_insert(Entry { call, before: None });
     }
 }
 

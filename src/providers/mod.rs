@@ -45,7 +45,7 @@ struct Dialect {
     reply: for<'j> fn(&'j Json<'j>) -> &'j [Json<'j>],
 }
 
-static DIALECTS: [&Dialect; 5] = [
+static DIALECTS: &[&Dialect] = &[
     &chat::DIALECT,
     &responses::DIALECT,
     &gemini::DIALECT,

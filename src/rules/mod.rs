@@ -35,7 +35,7 @@ struct Check {
     apply: for<'a> fn(Case<'a>, &mut Vec<Cause<'a>>),
 }
 
-static CHECKS: [&Check; 18] = [
+static CHECKS: &[&Check] = &[
     &volatile::CHECK,
     &system::CHECK,
     &tools::CHECK,

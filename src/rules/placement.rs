@@ -86,8 +86,11 @@ fn stuck<'a>(case: Case<'a>, parent: Case<'a>, marked: u32) -> Option<Cause<'a>>
         .reads()
         .0
         .saturating_sub(marked.max(case.usage().map_or(0, |usage| usage.cached() as u32)));
-    let same_place = last_mark(case)?.node == last_mark(parent)?.node
-        || last_mark(case)?.key == last_mark(parent)?.key;
+    let (new, old) = (last_mark(case)?, last_mark(parent)?);
+    // A mark in the head stays where it is even if the text under it changes.
+    let same_place = new.node == old.node
+        || new.key == old.key
+        || new.section.max(old.section) < Section::History;
     let explain = move || {
         Explanation::new(
             "the last breakpoint does not advance, so the history behind it is paid in full on every call",

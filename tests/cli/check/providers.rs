@@ -37,6 +37,30 @@ fn a_breakpoint_that_never_advances_is_misplaced() {
 }
 
 #[test]
+fn a_break_does_not_hide_a_breakpoint_that_never_advances() {
+    let page = long("pages");
+    let request = |step: u32, texts: &[&str]| {
+        with(body("", texts), "", "system", marked(&format!("Step {step}.\n{}", long("refunds"))))
+    };
+    let log = [
+        answered(request(1, &[&page]), "Hello", [2100, 0, 2100]),
+        answered(request(2, &[&page, "Hello", "Bye"]), "Bye", [2110, 0, 2100]),
+    ];
+    assert_eq!(alarms(&log), ["2 error id-in-prefix", "2 warning breakpoint-misplaced"]);
+}
+
+#[test]
+fn only_converse_itself_leaves_out_counters_that_are_zero() {
+    let usage = json!({"inputTokens": 2100, "outputTokens": 9});
+    let read = |response: Value| {
+        let log = Log::new(&[json!({"request": body("S", &["Hi"]), "response": response})]);
+        log.rows()[0]["read_tokens"].clone()
+    };
+    assert_eq!(read(json!({"stopReason": "end_turn", "usage": usage})), 0);
+    assert_eq!(read(json!({"text": "Hello", "usage": usage})), Value::Null);
+}
+
+#[test]
 fn a_fixed_system_prompt_never_hits_on_gpt_5_6_until_it_is_marked() {
     let ask = |mark: Value, question: &str, usage| {
         let rules = json!([{"type": "input_text", "text": long("refunds"), "prompt_cache_breakpoint": mark}]);

@@ -5,7 +5,7 @@ use std::io::{Read, repeat};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{PLAIN, read, read_files};
+use super::{PLAIN, plain_records, read, read_files};
 
 #[track_caller]
 fn refused(content: impl AsRef<[u8]>, calls: usize, complaint: &str) {
@@ -59,6 +59,9 @@ fn a_time_that_is_ambiguous_is_not_guessed() {
     let reading = read(PLAIN.replace("2026-12-14T", "01/02/2026 "));
     assert!(reading.rows[0]["time"].is_null());
     assert!(reading.complaints.starts_with("log:1: warning: the time cannot be read"));
+    let mut record = plain_records().remove(0);
+    record["timestamp"] = (-5).into();
+    assert!(read(format!("{record}\n")).complaints.contains("the time cannot be read"));
 }
 
 #[test]
