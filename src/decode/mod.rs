@@ -5,13 +5,14 @@
 
 mod cursor;
 mod memo;
+mod names;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use cursor::Cursor;
-pub use cursor::RECORD_LISTS;
 use memo::Memo;
+pub use names::RECORD_LISTS;
 
 use crate::input::Store;
 use crate::json::{Json, Malformed};

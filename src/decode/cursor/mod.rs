@@ -1,10 +1,14 @@
 //! Steps over the punctuation of a record's outer levels, and hands all else to serde_json.
 
+mod otlp;
+
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::names::{self, Held, RECORD_LISTS, SPAN_LISTS};
 use super::{Broken, Decoder};
 use crate::json::{Fields, Json, Malformed, quoted};
-use crate::model::{Element, Field, Part, Section, mix};
+use crate::model::{Element, Part, Section, mix};
 use crate::providers::{blocks, is_request};
 
 /// No log wraps a request body in more objects than this.
@@ -14,27 +18,6 @@ const OUTER_LISTS: u32 = 3;
 
 /// Twice the messages that Anthropic takes in one request.
 const MOST_ELEMENTS: usize = 200_000;
-
-/// The names under which a document holds its records.
-pub const RECORD_LISTS: [&str; 14] = [
-    "entries",
-    "data",
-    "records",
-    "requests",
-    "observations",
-    "spans",
-    "events",
-    "logEvents",
-    "interactions",
-    "http_interactions",
-    "calls",
-    "logs",
-    "results",
-    "rows",
-];
-
-/// The lists between an export of OTLP and its spans' attributes.
-const SPAN_LISTS: [&str; 4] = ["resourceSpans", "scopeSpans", "spans", "attributes"];
 
 pub struct Cursor<'d, 'a> {
     decoder: &'d Decoder<'d>,
@@ -63,101 +46,59 @@ impl<'d, 'a> Cursor<'d, 'a> {
     }
 
     pub fn record(mut self) -> Result<(Json<'a>, usize), Broken> {
-        match self.value(0, true, "") {
+        match self.value(0, true) {
             Ok(value) => Ok((value, self.at)),
             Err(reason) => Err(Broken { reason, open_list: self.open_list }),
         }
     }
 
-    /// In an `envelope`, a list may be one of records. `traced` names a field with a prompt in it.
-    fn value(
-        &mut self,
-        level: u32,
-        envelope: bool,
-        mut traced: &str,
-    ) -> Result<Json<'a>, Malformed> {
-        if self.peek()? != b'{' || level == OUTER_LEVELS {
+    /// In an `envelope`, a list may be one of records.
+    fn value(&mut self, level: u32, envelope: bool) -> Result<Json<'a>, Malformed> {
+        if level == OUTER_LEVELS {
             return self.parse();
         }
-        let mut fields = Fields::roomy();
-        self.each_until(b'}', |cursor| {
-            let Json::Text(key) = cursor.parse()? else { return Err(expected("a key")) };
-            cursor.expect(b':', "`:`")?;
-            let section = Field::named(&key).map(Field::section);
-            let value = match (section, cursor.peek()?) {
-                (_, b'"') if let Some(held) = cursor.held_in_string(&key, section, traced) => held,
-                (Some(section), b'[' | b'"') | (Some(section @ Section::System), b'{') => {
-                    cursor.part(section)?
-                }
-                (_, b'[') if envelope && RECORD_LISTS.contains(&&*key) => cursor.records()?,
-                (_, b'[')
-                    if cursor.lists < SPAN_LISTS.len() as u32 && SPAN_LISTS.contains(&&*key) =>
-                {
-                    cursor.list(false)?
-                }
-                _ if key == "value" && key == traced => {
-                    cursor.value(level + 1, false, "stringValue")?
-                }
-                _ => cursor.value(level + 1, envelope && key == "log", "")?,
-            };
-            traced = traced_field(&key, value.str()).unwrap_or(traced);
-            fields.push(key, value);
-            Ok(())
-        })?;
-        Ok(Json::Object(fields))
+        self.object(|cursor, key, before| match (names::section(key, before), cursor.peek()?) {
+            (_, b'"') if let Some(held) = cursor.step_into(names::held_in_field(key, before)) => {
+                Ok(held)
+            }
+            (Some(section), b'[' | b'"') | (Some(section @ Section::System), b'{') => {
+                cursor.part(section)
+            }
+            (_, b'[') if envelope && RECORD_LISTS.contains(&key) => cursor.records(),
+            (_, b'[') if key == SPAN_LISTS[0] => cursor.otlp(&SPAN_LISTS[1..]),
+            _ => cursor.value(level + 1, envelope && key == "log"),
+        })
     }
 
     /// Steps into a string that holds a body or a prompt, so that what is skipped is never unescaped.
-    fn held_in_string(
-        &mut self,
-        key: &str,
-        section: Option<Section>,
-        traced: &str,
-    ) -> Option<Json<'a>> {
-        let opens = |opening: &[u8]| !self.in_string && self.bytes[self.at..].starts_with(opening);
+    fn step_into(&mut self, held: Option<Held>) -> Option<Json<'a>> {
+        let held = held.filter(|_| !self.in_string)?;
         let mut inner = Self { at: self.at + 1, origin: None, in_string: true, ..*self };
-        let held = match key {
-            "messages" | "tools" | "contents" if opens(br#""[{\""#) => inner.part(section?).ok(),
-            // An attribute that is not typed would be taken for one that is.
-            "value" | "" => None,
-            _ if key == traced && opens(br#""[{\""#) => inner.part(Section::History).ok(),
-            _ if !opens(br#""{\""#) => None,
-            _ if key == traced => inner.value(1, false, "").ok(),
-            // Here the string may as well be the user's words.
-            "input" => {
-                inner.value(1, false, "").ok().filter(|body| body.has("model") && is_request(body))
+        let value = match (held, &self.bytes[self.at..]) {
+            (Held::List(section), [b'"', b'[', b'{', b'\\', b'"', ..]) => inner.part(section),
+            (Held::Trace, [b'"', b'[', b'{', b'\\', b'"', ..]) => inner.part(Section::History),
+            (Held::Body | Held::Request | Held::Trace, [b'"', b'{', b'\\', b'"', ..]) => {
+                inner.value(1, false)
             }
-            "text"
-            | "string"
-            | "body"
-            | "request"
-            | "request_body"
-            | "requestBody"
-            | "proxy_server_request" => inner.value(1, false, "").ok(),
-            _ => None,
+            _ => return None,
         };
-        let body = held.filter(|_| self.bytes.get(inner.at) == Some(&b'"'))?;
+        let is_meant =
+            |body: &Json| !matches!(held, Held::Request) || (body.has("model") && is_request(body));
+        let value = value
+            .ok()
+            .filter(|value| self.bytes.get(inner.at) == Some(&b'"') && is_meant(value))?;
         (self.at, self.met_prompt) = (inner.at + 1, inner.met_prompt);
-        Some(body)
+        Some(value)
     }
 
     fn records(&mut self) -> Result<Json<'a>, Malformed> {
         let outer = self.open_list;
         self.open_list = outer.or((!self.met_prompt).then_some(self.at));
-        let records = self.list(self.lists + 1 < OUTER_LISTS)?;
+        self.lists += 1;
+        let records = self.list(|cursor| cursor.value(0, cursor.lists < OUTER_LISTS))?;
+        self.lists -= 1;
         self.open_list = outer;
         Ok(records)
-    }
-
-    fn list(&mut self, envelopes: bool) -> Result<Json<'a>, Malformed> {
-        self.lists += 1;
-        let mut items = Vec::new();
-        self.each_until(b']', |cursor| {
-            items.push(cursor.value(0, envelopes, "")?);
-            Ok(())
-        })?;
-        self.lists -= 1;
-        Ok(Json::List(items))
     }
 
     fn part(&mut self, section: Section) -> Result<Json<'a>, Malformed> {
@@ -201,6 +142,39 @@ impl<'d, 'a> Cursor<'d, 'a> {
             memo.learn(after, &self.bytes[start..self.at], &element);
         }
         Ok(element)
+    }
+
+    /// An object whose values `field` reads, given the key and the fields before it. Anything else is parsed.
+    fn object(
+        &mut self,
+        mut field: impl FnMut(&mut Self, &str, &Fields<'a>) -> Result<Json<'a>, Malformed>,
+    ) -> Result<Json<'a>, Malformed> {
+        if self.peek()? != b'{' {
+            return self.parse();
+        }
+        let mut fields = Fields::roomy();
+        self.each_until(b'}', |cursor| {
+            let key = cursor.key()?;
+            let value = field(cursor, &key, &fields)?;
+            fields.push(key, value);
+            Ok(())
+        })?;
+        Ok(Json::Object(fields))
+    }
+
+    fn list(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<Json<'a>, Malformed>,
+    ) -> Result<Json<'a>, Malformed> {
+        let mut items = Vec::new();
+        self.each_until(b']', |cursor| item(cursor).map(|item| items.push(item)))?;
+        Ok(Json::List(items))
+    }
+
+    /// Steps over a key and its colon.
+    fn key(&mut self) -> Result<Cow<'a, str>, Malformed> {
+        let Json::Text(key) = self.parse()? else { return Err(expected("a key")) };
+        self.expect(b':', "`:`").map(|()| key)
     }
 
     /// Steps into a list or an object, and reads its members up to `close`.
@@ -261,21 +235,6 @@ impl<'d, 'a> Cursor<'d, 'a> {
                 byte => return Ok(byte),
             }
         }
-    }
-}
-
-/// The field that this one announces to hold a prompt: in an OTLP attribute, or in Langfuse.
-fn traced_field(key: &str, value: &str) -> Option<&'static str> {
-    match (key, value) {
-        (
-            "key",
-            "input.value"
-            | "gen_ai.input.messages"
-            | "gen_ai.tool.definitions"
-            | "gen_ai.system_instructions",
-        ) => Some("value"),
-        ("type", "GENERATION") => Some("input"),
-        _ => None,
     }
 }
 
