@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::apis;
-use crate::call::{Call, Said, URL, Usage, uuid};
+use crate::call::{Call, Said, URL, Usage, items, uuid};
 
 fn headers() -> Value {
     json!({"accept": "application/json", "anthropic-version": "2023-06-01", "content-type": "application/json",
@@ -116,17 +116,40 @@ pub fn otel_genai(call: &Call) -> Value {
     span(call, &attributes)
 }
 
-/// Holds the prompt twice: as the request, and as an attribute for each message and tool.
+/// Holds the prompt twice: as the request, and flattened.
 pub fn openinference(call: &Call) -> Value {
-    let mut attributes = json!({"openinference.span.kind": "LLM", "llm.model_name": call.request["model"],
-        "input.value": call.request, "output.value": call.response, "llm.token_count.prompt": call.usage.prompt});
-    for (index, message) in call.history(apis::chat_message).iter().enumerate() {
-        for key in ["role", "content"] {
-            attributes[format!("llm.input_messages.{index}.message.{key}")] = message[key].clone();
+    flattened(call, json!({"input.value": call.request, "output.value": call.response}))
+}
+
+pub fn openinference_flat(call: &Call) -> Value {
+    flattened(call, json!({"output.value": call.response}))
+}
+
+/// A span with these attributes, and more for each field of each message and for each tool.
+fn flattened(call: &Call, mut attributes: Value) -> Value {
+    fn flatten(path: String, value: &Value, attributes: &mut Value) {
+        match value {
+            Value::Object(fields) => fields
+                .iter()
+                .for_each(|(key, inner)| flatten(format!("{path}.{key}"), inner, attributes)),
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| flatten(format!("{path}.{index}"), item, attributes)),
+            Value::Null => {}
+            _ => attributes[path] = value.clone(),
         }
     }
-    for (index, tool) in crate::call::items(&call.request["tools"]).enumerate() {
-        attributes[format!("llm.tools.{index}.tool.json_schema")] = tool.clone();
-    }
+    let system = json!({"message": {"role": "system", "content": call.system()}});
+    let messages: Value = [system]
+        .into_iter()
+        .chain(call.history(|said| json!({"message": apis::chat_message(said)})))
+        .collect();
+    let tools: Value = items(&call.request["tools"])
+        .map(|tool| json!({"tool": {"json_schema": tool.to_string()}}))
+        .collect();
+    let llm =
+        json!({"model_name": call.request["model"], "input_messages": messages, "tools": tools});
+    flatten("llm".to_owned(), &llm, &mut attributes);
     span(call, &attributes)
 }

@@ -104,6 +104,7 @@ pub const INPUTS: &[Shape] = &[
     input("litellm.jsonl", |to, calls| lines_of(to, calls, records::litellm)),
     input("litellm-spend.jsonl", |to, calls| lines_of(to, calls, records::litellm_spend)),
     input("openinference.jsonl", |to, calls| lines_of(to, calls, records::openinference)),
+    input("openinference-flat.jsonl", |to, calls| lines_of(to, calls, records::openinference_flat)),
     input("otel-genai.jsonl", |to, calls| lines_of(to, calls, records::otel_genai)),
     input("langfuse.jsonl", |to, calls| lines_of(to, calls, records::langfuse)),
     input("langfuse-strings.jsonl", |to, calls| lines_of(to, calls, records::langfuse_in_strings)),

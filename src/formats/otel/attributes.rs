@@ -40,7 +40,9 @@ fn unflatten<'j>(leaves: Vec<(&'j str, &'j Json<'j>)>, depth: u32) -> Json<'j> {
     const DEEPEST: u32 = 12;
     match leaves[..] {
         [] => return Json::Null,
-        [(path, value), ..] if path.is_empty() || depth == DEEPEST => return value.clone(),
+        [(path, value), ..] if path.is_empty() || depth == DEEPEST => {
+            return value.text().map_or_else(|| value.clone(), Json::from);
+        }
         _ => {}
     }
     let mut groups = BTreeMap::<_, Vec<_>>::new();
