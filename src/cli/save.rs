@@ -5,9 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use ctxlint::config::read_text;
+
 use ctxlint::input;
-use ctxlint::output::findings::is_report;
+
 use ctxlint::traffic::{ReadOptions, Traffic};
 
 use super::signals::uninterrupted;
@@ -18,12 +18,7 @@ pub fn check_harmless(outputs: &[&PathBuf], inputs: &[&PathBuf]) -> anyhow::Resu
     for (place, &path) in outputs.iter().enumerate().filter(|(_, path)| !is_device(path)) {
         let (name, target) = (path.display(), target(path).ok());
         let is_target = |other: &&PathBuf| self::target(other).ok() == target;
-        // `lint` can take the report of an earlier run for a prompt.
-        let is_stale = || read_text(path).is_ok_and(|text| is_report(&text));
-        ensure!(
-            !inputs.iter().any(is_target) || is_stale(),
-            "will not overwrite {name}: it is an input"
-        );
+        ensure!(!inputs.iter().any(is_target), "will not overwrite {name}: it is an input");
         ensure!(!outputs[..place].iter().any(is_target), "{name} is named for two outputs");
         // A log can also come through a folder or a pipe.
         ensure!(!holds_calls(path), "will not overwrite {name}: it holds model calls");

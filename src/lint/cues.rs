@@ -52,3 +52,12 @@ pub fn mentions_models(text: &str) -> bool {
     );
     CUE.is_match(text.as_bytes())
 }
+
+/// Whether `text` is the report of an earlier run, in any format, which only quotes prompts.
+pub fn is_own_report(text: &str) -> bool {
+    let marks = ["\n  \"caveats\": [", "\"name\": \"ctxlint\"", "<testsuites name=\"ctxlint\""];
+    let concludes = |line: &str| line.starts_with("Found ") || line.starts_with("No ");
+    marks.iter().any(|mark| text.contains(mark))
+        || (text.lines().any(|line| line.starts_with("Checked "))
+            && text.lines().next_back().is_some_and(concludes))
+}

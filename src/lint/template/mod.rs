@@ -9,6 +9,7 @@ use std::ops::Range;
 pub use outline::{Format, Outline};
 
 use super::clues::Clues;
+use super::cues;
 use super::draft::Draft;
 use super::outcome::Outcome;
 use super::page::Page;
@@ -36,6 +37,9 @@ pub fn check(page: &Page, clues: &Clues, declared: bool) -> Outcome {
         Some(format) => data::sections(page, format, clues, declared, &mut caveats),
         None => document::sections(page.text, clues, declared),
     };
+    if !sections.is_empty() && cues::is_own_report(page.text) {
+        return Outcome::default();
+    }
     let mut sightings = Vec::new();
     for Section { draft, role, keys } in &sections {
         for mut sighting in draft.exposed(*role).map(|exposure| exposure.sighting(page)) {

@@ -34,15 +34,6 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict, format: Format) -> io::Resu
     }
 }
 
-/// Whether `write` made this text, in any format.
-pub fn is_report(text: &str) -> bool {
-    let marks = ["\n  \"caveats\": [", "\"name\": \"ctxlint\"", "<testsuites name=\"ctxlint\""];
-    let concludes = |line: &str| line.starts_with("Found ") || line.starts_with("No ");
-    marks.iter().any(|mark| text.contains(mark))
-        || (text.lines().any(|line| line.starts_with("Checked "))
-            && text.lines().next_back().is_some_and(concludes))
-}
-
 /// Where a reviewer should look: the code if it is known, else the first sighting.
 /// The path starts from the working folder if it can, as code hosts match it to the repository.
 fn where_to_look(finding: &Finding) -> (Location, Option<u32>) {

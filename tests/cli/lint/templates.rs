@@ -33,6 +33,13 @@ fn the_configuration_names_prompts() {
 }
 
 #[test]
+fn an_earlier_report_is_no_prompt() {
+    let project = Project::with(&[("prompts/system.j2", "You are a helper. It is {{ now }}.")]);
+    project.run(&["lint", ".", "--report", "report.json"]);
+    assert_eq!(project.lint(&["."]), ["prompts/system.j2:1 error timestamp-in-prefix"]);
+}
+
+#[test]
 fn counts_only_the_text_that_follows() {
     let tokens = |template: String| {
         let report = Project::with(&[("system.md", template)]).json(&["lint", "system.md"]);
