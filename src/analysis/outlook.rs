@@ -1,10 +1,10 @@
 //! What only hindsight shows about a call: how its conversation went on.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analysis;
 use crate::diff::What;
-use crate::model::CallId;
+use crate::model::{CallId, Section};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Outlook {
@@ -13,6 +13,8 @@ pub struct Outlook {
     pub compacts_later: bool,
     /// Some call continues this one with nothing changed.
     pub resumed: bool,
+    /// A dead end under another system prompt, of a kind that conversations are seen to go on beside.
+    pub is_aside: bool,
 
     /// With this call, the conversation's tokens pass the budget.
     pub passes_budget: bool,
@@ -84,7 +86,23 @@ impl Outlooks {
             largest,
         };
         outlooks.group_lookalikes(analysis);
+        outlooks.mark_asides(analysis);
         outlooks
+    }
+
+    fn mark_asides(&mut self, Analysis { traffic, links, .. }: &Analysis) {
+        let system = |call| Some(traffic.prompts[traffic.call(call).prompt?[Section::System]].key);
+        let dead_ends =
+            (0..).zip(links).filter(|(_, link)| !link.continued).filter_map(|(id, link)| {
+                let parent = link.parent().filter(|&parent| system(parent) != system(id))?;
+                Some((id, parent))
+            });
+        // The log may end before the conversation goes on beside the last of them.
+        let beside = dead_ends.clone().filter(|&(_, parent)| self.of(parent).resumed);
+        let known: FxHashSet<_> = beside.map(|(id, _)| system(id)).collect();
+        for (id, _) in dead_ends {
+            self.calls[id as usize].is_aside = known.contains(&system(id));
+        }
     }
 
     fn group_lookalikes(&mut self, analysis: &Analysis) {

@@ -47,6 +47,7 @@ pub fn of(judge: &Judge, findings: &[Finding]) -> LogSummary {
 
 pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
     let (mut partial, mut misfit, mut uncounted, mut lossy, mut blind) = (0, 0, 0, 0, 0);
+    let mut unlinked = 0;
     let mut unpriced = BTreeSet::new();
     for case in cases(judge) {
         partial += u64::from(case.link().partial && case.parent().is_none());
@@ -54,6 +55,7 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
         uncounted += u64::from(case.step().basis == Basis::RecordedWithoutCache);
         lossy += u64::from(case.call().prompt.is_some() && case.call().route.unlogged.any());
         blind += u64::from(case.call().prompt.is_none());
+        unlinked += u64::from(case.call().prompt.is_none() && case.agent().is_none());
         if case.step().basis != Basis::Empty && case.step().usd().is_none() {
             unpriced.insert(
                 Some(case.call().route.model.as_str())
@@ -93,6 +95,9 @@ pub fn caveats(judge: &Judge, summary: &LogSummary) -> Vec<String> {
     let stated = counted.into_iter().filter(|(count, ..)| *count > 0);
     let mut caveats: Vec<_> =
         stated.map(|(count, noun, what)| format!("{}: {what}", plural(count, noun))).collect();
+    if unlinked > 1 && summary.compared_calls == 0 {
+        caveats.push("usage alone does not show which call continues which; if each file is one conversation, pass --consecutive".to_owned());
+    }
     if summary.unpriced_calls > 0 {
         let names = some_of(unpriced.iter().take(MOST_NAMED), unpriced.len());
         caveats.push(format!("unpriced: {names}; give a price with --price IN,OUT"));

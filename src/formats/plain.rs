@@ -49,7 +49,10 @@ const IDS: [&str; 10] = [
 const BODIES: [&str; 5] = ["body", "body_raw", "json", "data", "payload"];
 /// Where a flat record keeps the rest of the request.
 const OPTIONS: [&str; 4] = ["kwargs", "params", "parameters", "options"];
-const PROMPT_COUNTS: [&str; 4] = ["prompt_tokens", "input_tokens", "promptTokens", "inputTokens"];
+const PROMPT_COUNTS: [&str; 6] =
+    ["prompt_tokens", "input_tokens", "promptTokens", "inputTokens", "tokens_in", "tokensIn"];
+const MODELS: [&str; 6] =
+    ["model", "model_name", "modelName", "model_id", "modelId", "response_metadata.model_name"];
 
 const UNREADABLE_TIME: &str = "the time cannot be read, so the call is undated; write it as 2026-12-14T09:00:12Z or as epoch seconds";
 
@@ -96,8 +99,7 @@ pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
             .or_else(|| logged::status(record.one_of(&STATUSES))),
         response: &response.body,
     };
-    let beside =
-        Beside { model: record.one_of(&["model", "model_name"]).str(), usage, provider: "" };
+    let beside = Beside { model: record.any(&MODELS).str(), usage, provider: "" };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
     add_labels(record, &mut draft.labels);
     let stamp = record.one_of(&TIMES);
@@ -133,7 +135,7 @@ pub fn add_labels(record: &Json, labels: &mut Labels) {
         for (key, value) in holder.fields() {
             let name = match &**key {
                 "session_id" | "sessionId" | "session" | "conversation_id" | "conversationId"
-                | "thread_id" => "session",
+                | "thread_id" | "threadId" | "chat_id" | "chatId" => "session",
                 "user" | "userId" => "user",
                 // In a request's own metadata, this is a client's bundle of ids.
                 "user_id" if std::ptr::eq(holder, record) => "user",

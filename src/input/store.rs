@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
@@ -14,10 +14,20 @@ use crate::model::{Span, hash};
 /// Copies go to the disk in pieces of this size, so those of a small run never do.
 const IN_MEMORY_BYTES: usize = 4 << 20;
 
+const RECENT_BYTES: usize = 1 << 20;
+
 pub struct Store {
     sources: Vec<Source>,
     copies: Mutex<Copies>,
+    recent: Mutex<Recent>,
     problems: Mutex<BTreeSet<Problem>>,
+}
+
+/// What was fetched last, by its hash. Each call is compared with several of its neighbours.
+#[derive(Default)]
+struct Recent {
+    elements: FxHashMap<u64, Arc<[u8]>>,
+    bytes: usize,
 }
 
 /// Elements from inputs that cannot be read again as they are, each held once in an unnamed file.
@@ -31,7 +41,12 @@ struct Copies {
 
 impl Store {
     pub fn new(sources: Vec<Source>) -> Self {
-        Self { sources, copies: Mutex::default(), problems: Mutex::default() }
+        Self {
+            sources,
+            copies: Mutex::default(),
+            recent: Mutex::default(),
+            problems: Mutex::default(),
+        }
     }
 
     pub fn sources(&self) -> &[Source] {
@@ -55,7 +70,21 @@ impl Store {
     }
 
     /// `None` if the bytes are gone, which [`Self::problems`] then reports.
-    pub fn fetch(&self, span: Span) -> Option<Vec<u8>> {
+    pub fn fetch(&self, span: Span) -> Option<Arc<[u8]>> {
+        if let Some(bytes) = lock(&self.recent).elements.get(&span.hash) {
+            return Some(bytes.clone());
+        }
+        let bytes: Arc<[u8]> = self.read(span)?.into();
+        let mut recent = lock(&self.recent);
+        recent.bytes += bytes.len();
+        recent.elements.insert(span.hash, bytes.clone());
+        if recent.bytes > RECENT_BYTES {
+            *recent = Recent::default();
+        }
+        Some(bytes)
+    }
+
+    fn read(&self, span: Span) -> Option<Vec<u8>> {
         let source = self.sources.get(span.file as usize);
         let bytes = match source.and_then(|source| source.path.as_ref()) {
             Some(path) => File::open(path).and_then(|mut file| read_at(&mut file, span)),

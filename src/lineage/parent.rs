@@ -69,7 +69,19 @@ impl Search<'_> {
         let candidates =
             said.filter(ends_there).chain(self.ending_at(before)).filter(|_| !before.is_empty());
         let distinct = BTreeSet::from_iter(candidates).into_iter();
-        distinct.filter_map(|id| Some((proof(id)?, id))).max().map(|(_, id)| id)
+        let (_, parent) = distinct.filter_map(|id| Some((proof(id)?, id))).max()?;
+        (!self.merges_later_reply(parent)).then_some(parent)
+    }
+
+    /// With the tool calls between them pruned, several calls' replies read as one.
+    fn merges_later_reply(&self, first: CallId) -> bool {
+        let (index, links) = (self.past.index, self.past.links);
+        let blocks = last_exchange(self.prompts, self.end()).map(|node| self.prompts.block(node));
+        let unique = blocks.filter(|block| block.by_assistant() && index.said_once(block.identity));
+        links[first as usize].continued
+            && unique
+                .flat_map(|block| index.get(Key::Said(block.identity)))
+                .any(|id| id > first && links[id as usize].thread == links[first as usize].thread)
     }
 
     /// The same messages under another head may be an evaluation, and belong with their first sending.

@@ -1,7 +1,7 @@
 //! Rebuilds a prompt whose history the server holds: the parent's prompt, its reply, the new items.
 
 use super::Link;
-use crate::model::{CallId, Follows, NodeId, Prompt, Prompts, Section};
+use crate::model::{CallId, Follows, Kind, NodeId, Prompt, Prompts, Section};
 use crate::traffic::Traffic;
 
 /// Gives whether part of the history is still missing.
@@ -39,7 +39,11 @@ pub fn rebuild(traffic: &mut Traffic, id: CallId, parent: Option<CallId>, links:
         added.first().or(Some(&held[Section::History]).filter(|end| !end.is_empty()))
     {
         let place = prompts[anywhere].place;
-        reply.for_each(|block| prompts.push(&mut prompt, block, place, None, true));
+        for block in reply {
+            if prompts.blocks(&(block..block + 1))[0].kind != Kind::Reference {
+                prompts.push(&mut prompt, block, place, None, true);
+            }
+        }
     }
     append(prompts, &mut prompt, added);
     traffic.calls[id as usize].prompt = Some(prompt);

@@ -33,6 +33,8 @@ pub enum Kind {
     /// A call or result of a tool that the provider runs.
     ServerTool,
     Compaction,
+    /// An earlier output that the server holds, by its id. A reply lists those that name it.
+    Reference,
     /// An image, a document, or anything else unknown.
     Media,
 }

@@ -25,6 +25,19 @@ pub fn of(pieces: &[Piece]) -> Vec<Block> {
     (1..).zip(pieces).map(|(number, piece)| block(piece, number == pieces.len())).collect()
 }
 
+/// What a later request that refers to an output item by this id has in its place.
+pub fn reference(id: &str) -> Block {
+    Block {
+        hash: 0,
+        identity: hash(id),
+        weight: 0,
+        role: Role::Assistant,
+        kind: Kind::Reference,
+        mark: None,
+        flags: Flags::new(id.len() >= DISTINCTIVE_ID, true, false),
+    }
+}
+
 fn block(piece: &Piece, ends_message: bool) -> Block {
     let mut content = mix(piece.role as u64, piece.kind as u64);
     let (mut weight, mut has_data) = (FRAME_WEIGHT, false);
@@ -48,7 +61,7 @@ fn block(piece: &Piece, ends_message: bool) -> Block {
     }
     let (identity, distinctive) = identity(piece).unwrap_or((content, false));
     let opaque = has_data
-        || matches!(piece.kind, Kind::Media | Kind::ServerTool)
+        || matches!(piece.kind, Kind::Media | Kind::ServerTool | Kind::Reference)
         || piece.is_built_in_tool();
     Block {
         hash: content,
@@ -77,10 +90,12 @@ fn identity(piece: &Piece) -> Option<(u64, bool)> {
         |text: &str, distinctive_from: usize| Some((hash(text), text.len() >= distinctive_from));
     match piece.kind {
         Kind::Tool => of(piece.name(), 0),
-        Kind::ToolCall | Kind::ToolResult | Kind::ServerTool => match piece.call_id() {
-            Some(id) => of(id, DISTINCTIVE_ID),
-            None => of(piece.name(), usize::MAX),
-        },
+        Kind::ToolCall | Kind::ToolResult | Kind::ServerTool | Kind::Reference => {
+            match piece.call_id() {
+                Some(id) => of(id, DISTINCTIVE_ID),
+                None => of(piece.name(), usize::MAX),
+            }
+        }
         Kind::Text if piece.role == Role::Assistant => {
             of(opening(piece.text().trim()), DISTINCTIVE_TEXT)
         }

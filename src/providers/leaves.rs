@@ -129,6 +129,8 @@ fn is_seen(holder: &Json, key: &str, value: &Json) -> bool {
         ("status", _) => value.str() == "error",
         (
             "cache_control"
+            | "cacheControl"
+            | "providerOptions"
             | "prompt_cache_breakpoint"
             | "role"
             | "index"

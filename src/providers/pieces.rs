@@ -59,8 +59,17 @@ fn is_attribution(block: &Json) -> bool {
     block["text"].str().starts_with("x-anthropic-billing-header:")
 }
 
-fn own_mark(value: &Json) -> Option<Lifetime> {
-    lifetime(&value["cache_control"]).or_else(|| lifetime(&value["prompt_cache_breakpoint"]))
+/// The marker of a block, a message or a whole request, as an API or a client library spells it.
+pub fn own_mark(value: &Json) -> Option<Lifetime> {
+    lifetime(value.any(&[
+        "cache_control",
+        "prompt_cache_breakpoint",
+        "cacheControl",
+        "providerOptions.anthropic.cacheControl",
+        "providerOptions.anthropic.cache_control",
+        "providerOptions.openrouter.cacheControl",
+        "providerOptions.bedrock.cachePoint",
+    ]))
 }
 
 impl<'j> Split<'j> {
@@ -162,6 +171,7 @@ fn kind(value: &Json) -> Kind {
         "tool_result" => Kind::ToolResult,
         "thinking" | "redacted_thinking" | "reasoning" => Kind::Thinking,
         "compaction" | "compaction_summary" => Kind::Compaction,
+        "item_reference" => Kind::Reference,
         "" => untyped_kind(value),
         "tool_search_call" | "tool_search_output" if value["execution"].str() != "client" => {
             Kind::ServerTool

@@ -1,7 +1,7 @@
 //! Reads a request body: its prompt, its model, and the settings that the cache is keyed on.
 
 use super::endpoint::Endpoint;
-use super::pieces::lifetime;
+use super::pieces::{lifetime, own_mark};
 use super::{DIALECTS, Exchange, anthropic};
 use crate::json::Json;
 use crate::model::{Api, Draft, Field, Follows, Lifetime, Part, Place, Provider, Section, Setting};
@@ -44,8 +44,8 @@ pub fn read(exchange: &Exchange, endpoint: &Endpoint, answered_in: Option<Api>, 
     let options = &body["prompt_cache_options"];
     route.warm_up = body["max_tokens"].number() == Some(0.0) || options["prewarm"].is_true();
     route.explicit_only = options["mode"].str() == "explicit";
-    route.automatic_mark = lifetime(&body["cache_control"])
-        .or(lifetime(options).filter(|&asked| asked == Lifetime::Long));
+    route.automatic_mark =
+        own_mark(body).or(lifetime(options).filter(|&asked| asked == Lifetime::Long));
     route.server_compaction = anthropic::server_compaction(exchange);
     route.server_edits = body["context_management"].exists() || body["truncation"].str() == "auto";
     draft.parts = Some(parts);

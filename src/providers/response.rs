@@ -62,7 +62,12 @@ pub fn read(
     });
 
     let reply = dialect.map_or(&[][..], |dialect| (dialect.reply)(&body));
-    for pieces in reply.iter().map(|element| pieces::split_reply(element).pieces) {
+    let api = dialect.map(|dialect| dialect.api);
+    for element in reply {
+        let pieces = pieces::split_reply(element).pieces;
+        let is_referable = api == Some(Api::Responses)
+            && pieces.iter().any(|piece| piece.kind != Kind::Compaction);
+        draft.reply.extend(element["id"].text().filter(|_| is_referable).map(blocks::reference));
         draft.reply.extend(blocks::of(&pieces));
         // A summary is a reply that ends in words, not in a tool call.
         let words = pieces.last().filter(|last| last.kind == Kind::Text);
@@ -70,8 +75,7 @@ pub fn read(
     }
     if let Some(usage) = &mut usage {
         // Converse leaves out counters that are zero, but others who use its names just have none.
-        usage.has_cache_counters |=
-            dialect.map(|dialect| dialect.api).or(endpoint.api) == Some(Api::Converse);
+        usage.has_cache_counters |= api.or(endpoint.api) == Some(Api::Converse);
         let edits = body.at("context_management.applied_edits").items();
         usage.server_work |= draft
             .reply
@@ -96,7 +100,7 @@ pub fn read(
     draft.route.model = body.any(&["model", "modelVersion"]).str().to_owned();
     draft.route.billing.tier = tier(counts).or_else(|| tier(&body)).unwrap_or_default();
     draft.route.billing.regional = counts["inference_geo"].str() == "us";
-    Ok(dialect.map(|dialect| dialect.api))
+    Ok(api)
 }
 
 /// The events of a stream; none if the response is a plain body.

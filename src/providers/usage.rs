@@ -85,12 +85,15 @@ const GEMINI: Shape = Shape {
 /// What LangChain, Vercel's AI SDK and people's own loggers call the counts. These cache counters
 /// may stand beside any prompt count, and only the sums tell whether it holds them.
 const LIBRARIES: Shape = Shape {
-    prompt: &["promptTokens"],
+    prompt: &["promptTokens", "tokens_in", "tokensIn", "input"],
     read: &[
         "input_token_details.cache_read",
         "input_token_details.priority_cache_read",
         "input_token_details.flex_cache_read",
         "inputTokenDetails.cacheReadTokens",
+        "inputTokensDetails.cachedTokens",
+        "inputTokensDetails.cached_tokens",
+        "promptTokensDetails.cachedTokens",
         "cachedInputTokens",
         "cachedPromptTokens",
         "cachedTokens",
@@ -105,6 +108,8 @@ const LIBRARIES: Shape = Shape {
     write: &[
         "input_token_details.cache_creation",
         "inputTokenDetails.cacheWriteTokens",
+        "inputTokensDetails.cacheWriteTokens",
+        "promptTokensDetails.cacheWriteTokens",
         "cacheCreationInputTokens",
         "cacheCreationTokens",
         "cacheWriteTokens",
@@ -118,7 +123,7 @@ const LIBRARIES: Shape = Shape {
         "input_token_details.ephemeral_1h_input_tokens",
         "raw.cache_creation.ephemeral_1h_input_tokens",
     ],
-    output: &["completionTokens"],
+    output: &["completionTokens", "tokens_out", "tokensOut", "output"],
     ..CHAT
 };
 

@@ -37,16 +37,17 @@ pub fn cause<'a>(
         cause = cause.claiming(Claim::Break(change.intact));
     }
     let in_history = change.section == Section::History && !matches!(change.what, What::Setting(_));
-    if in_history { cause.grouped_as(without_indices(&change.path)) } else { cause }
+    if in_history { cause.grouped_as(place_in_history(&change.path)) } else { cause }
 }
 
-/// `messages[].content[].text`: a history's indices move from call to call.
-pub fn without_indices(path: &str) -> String {
+/// `messages[].content`: indices move from call to call, and text may be a string or a block.
+fn place_in_history(path: &str) -> String {
     let mut parts = path.split('[');
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |place, part| {
+    let place = parts.fold(first, |place, part| {
         place + "[" + part.trim_start_matches(|c: char| c.is_ascii_digit())
-    })
+    });
+    place.replace(".content[].text", ".content")
 }
 
 /// Where a change lies, in words.
@@ -63,7 +64,8 @@ fn under_minimum(case: Case) -> Option<String> {
         && case.lost_tokens() == 0
         && case.cache().family != Family::Unknown;
     small.then(|| {
-        "this prompt is too short to be cached; at full size the same change costs money".to_owned()
+        "this call's prompt is too short to be cached; at full size the same change costs money"
+            .to_owned()
     })
 }
 

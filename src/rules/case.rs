@@ -128,6 +128,11 @@ impl<'a> Case<'a> {
         self.call().prompt.is_some() && !self.link().partial && !self.call().route.unlogged.any()
     }
 
+    /// With no tools to tell by: an aside whose system prompt has little of its parent's.
+    pub fn is_side_call(self) -> bool {
+        self.outlook().is_aside && self.pair().is_some_and(|pair| !pair.system_survives())
+    }
+
     /// Usage that shows what the cache really did.
     pub fn usage(self) -> Option<Tokens> {
         self.ruler().trusted.then(|| self.step().tokens.wide())

@@ -32,6 +32,10 @@ step. A cut that sheds a third of the history and 10,000 tokens counts as a comp
 };
 
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
+    // A side call shares no prefix anyway, so it may pick from the history as it likes.
+    if case.is_side_call() {
+        return;
+    }
     for change in case.changes() {
         causes.push(match (change.what, change.section) {
             (What::Edit, Section::History) => breaks::cause(case, change, &HISTORY_EDITED, edited),

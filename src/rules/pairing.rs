@@ -80,6 +80,8 @@ fn orphan(case: Case) -> Option<Cause> {
         let key = (block.identity, prompts[node].depth);
         let call = open.range((block.identity, 0)..key).next().map(|(&call, _)| call);
         match (block.kind, call) {
+            // It may stand for any call.
+            (Kind::Reference, _) => return None,
             (Kind::ToolCall, _) => drop(open.insert(key, node)),
             (Kind::ToolResult, Some(call)) => drop(open.remove(&call)),
             // Gemini pairs by name, and ids on one side only say nothing.

@@ -3,6 +3,7 @@
 use super::cause::Claim;
 use super::{Case, Cause, Check, Explanation};
 use crate::cache::{Obstacle, Point};
+use crate::diff::What;
 use crate::diff::history::Shape;
 use crate::model::{Evidence, Family, Rule, Section, Severity};
 use crate::words::tokens;
@@ -45,7 +46,10 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
         return;
     };
     let cause = match (case.forecast().obstacle, case.parent()) {
-        (Some(Obstacle::OutOfReach(distance)), _) => out_of_reach(case, distance),
+        // After an edit the entry in question is an older one, which nobody would mark.
+        (Some(Obstacle::OutOfReach(distance)), _) if case.link().relation.shape != Shape::Edits => {
+            out_of_reach(case, distance)
+        }
         (Some(_), _) => None,
         (None, Some(parent)) if case.link().relation.shape != Shape::Forks => {
             stuck(case, parent, marked).or_else(|| passed_by(case, parent))
@@ -147,10 +151,12 @@ fn warms_nothing(case: Case) -> Option<Cause> {
 
 /// A recent call sent the same long prefix, but no breakpoint ends it.
 fn never_recurs(case: Case) -> Option<Cause> {
-    let shared = case
-        .forecast()
-        .shared
-        .filter(|_| case.changes().iter().all(|change| change.section == Section::History))?;
+    let mut in_head = case.changes().iter().filter(|change| change.section != Section::History);
+    let heads_differ = in_head.clone().next().is_some();
+    // Other conversations may rightly have text of their own in the head; a clock is to be removed.
+    let rightly = case.parent().is_none() && in_head.all(|change| change.what == What::Edit);
+    let shared = case.forecast().shared.filter(|_| !heads_differ || rightly)?;
+    let severity = if heads_differ { Severity::Note } else { Severity::Warning };
     let earlier = case.other(shared.by);
     let warm = match case.call().time.zip(earlier.call().time) {
         Some((now, then)) => {
@@ -179,6 +185,9 @@ fn never_recurs(case: Case) -> Option<Cause> {
         .noting(note)
     };
     let expected = case.forecast().read? < case.reads().0 / 2 + case.ruler().at(covered) / 2;
-    (warm && expected && uncovered >= case.cache().minimum / 2)
-        .then(|| Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain).grouped_as("unshared"))
+    (warm && expected && uncovered >= case.cache().minimum / 2).then(|| {
+        Cause::new(&BREAKPOINT_MISPLACED, case.evidence(), explain)
+            .grouped_as("unshared")
+            .at_most(severity)
+    })
 }

@@ -52,7 +52,7 @@ const RECENT_BLOCKS: usize = 16;
 fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
     for change in case.changes() {
         match (change.what, change.section) {
-            (What::Edit, Section::System) if is_aside(case) => {
+            (What::Edit, Section::System) if case.is_side_call() => {
                 causes.push(breaks::cause(case, change, &SIDE_CALL_OFF_PREFIX, side_call));
             }
             (What::Edit, Section::System) => {
@@ -69,13 +69,6 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
             _ => {}
         }
     }
-}
-
-/// With no tools to tell by: a dead end under another prompt, beside which the conversation goes on.
-fn is_aside(case: Case) -> bool {
-    !case.link().continued
-        && case.parent().is_some_and(|parent| parent.outlook().resumed)
-        && case.pair().is_some_and(|pair| !pair.system_survives())
 }
 
 fn edited(case: Case, change: &Change) -> Explanation {

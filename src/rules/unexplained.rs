@@ -130,5 +130,9 @@ fn unexplained(case: Case) -> Explanation {
             "if it recurs, see whether a gateway spreads calls over accounts, regions or providers"
         }
     };
-    Explanation::new("the cache missed although the prefix was intact", fix)
+    let headless = (case.step().head == 0).then(|| {
+        "no system prompt or tools were logged; if there were any, they are the likelier cause"
+            .to_owned()
+    });
+    Explanation::new("the cache missed although the prefix was intact", fix).noting(headless)
 }

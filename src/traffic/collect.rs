@@ -20,9 +20,10 @@ pub struct Collector {
     labels: FxHashSet<Arc<Labels>>,
 }
 
-fn shared<T: Eq + Hash>(known: &mut FxHashSet<Arc<T>>, value: T) -> Arc<T> {
+fn shared<T: Clone + Eq + Hash>(known: &mut FxHashSet<Arc<T>>, value: T) -> Arc<T> {
     known.get(&value).cloned().unwrap_or_else(|| {
-        let value = Arc::new(value);
+        // A copy has no spare capacity.
+        let value = Arc::new(value.clone());
         known.insert(value.clone());
         value
     })

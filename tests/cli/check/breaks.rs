@@ -199,3 +199,29 @@ fn a_reply_is_known_again_with_a_tool_call_appended_to_it() {
         [answered(body("S", &["Hi"]), reply, [20, 0, 0]), body("T", &["Hi", &stored, "Found"])];
     assert_eq!(alarms(&log), ["2 error system-changed"]);
 }
+
+#[test]
+fn pruned_tool_calls_show_though_the_replies_between_them_merge() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let (first, last) = (
+        text("Let me look that order up in the system for you."),
+        text("It left our depot on Monday and arrives on Thursday."),
+    );
+    let call =
+        json!({"type": "tool_use", "id": "toolu_0123456789abcdef", "name": "find", "input": {}});
+    let result = json!({"type": "tool_result", "tool_use_id": call["id"], "content": "Shipped"});
+    let exchange = |turns: &[Value], reply: Value| {
+        let roles = ["user", "assistant"].into_iter().cycle();
+        let messages: Value = roles
+            .zip(turns)
+            .map(|(role, content)| json!({"role": role, "content": content}))
+            .collect();
+        json!({"request": with(body("S", &[]), "", "messages", messages), "response": {"content": reply}})
+    };
+    let log = [
+        exchange(&[json!("Where?")], json!([first, call])),
+        exchange(&[json!("Where?"), json!([first, call]), json!([result])], json!([last])),
+        exchange(&[json!("Where?"), json!([first, last]), json!("Thanks")], json!([text("Bye")])),
+    ];
+    assert_eq!(alarms(&log), ["3 error history-truncated"]);
+}

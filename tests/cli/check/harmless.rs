@@ -199,3 +199,42 @@ fn text_that_the_logger_cut_is_no_edit() {
         body("S", &["u1", cut, "u2", "a2", "u3"]),
     ]);
 }
+
+#[test]
+fn a_side_call_is_known_again_where_the_log_ends_and_may_pick_its_history() {
+    let chat = [
+        "u1",
+        "The parcel left our depot on Monday morning.",
+        "u2",
+        "It should reach your door by Thursday at noon.",
+    ];
+    let log = [
+        answered(body("Help.", &chat[..1]), chat[1], [9, 0, 0]),
+        answered(body("Is it safe?", &[chat[0], chat[1], "Judge."]), "Yes", [25, 0, 0]),
+        answered(body("Help.", &chat[..3]), chat[3], [30, 0, 0]),
+        answered(body("Is it safe?", &[chat[2], chat[3], "Judge."]), "Yes", [26, 0, 0]),
+    ];
+    assert_eq!(alarms(&log), ["2 warning side-call-off-prefix", "4 warning side-call-off-prefix"]);
+}
+
+#[test]
+fn a_marker_may_be_spelled_as_a_client_library_does() {
+    let (page, marker) = (long("pages"), json!({"type": "ephemeral"}));
+    for (key, value) in [
+        ("cacheControl", marker.clone()),
+        ("providerOptions", json!({"anthropic": {"cacheControl": marker}})),
+    ] {
+        let request = |texts: &[&str]| {
+            let last = texts.len() - 1;
+            let mut block = json!({"type": "text", "text": texts[last]});
+            block[key] = value.clone();
+            with(
+                body(&long("refunds"), texts),
+                &format!("/messages/{last}"),
+                "content",
+                json!([block]),
+            )
+        };
+        assert_quiet(&[request(&[&page]), request(&[&page, "a1", "u2"])]);
+    }
+}

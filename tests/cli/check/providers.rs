@@ -256,3 +256,35 @@ fn context_editing_on_every_call_thrashes() {
         (vec!["3 warning compaction-thrash".into()], &json!("server-prune"))
     );
 }
+
+#[test]
+fn a_reply_may_come_back_as_a_reference() {
+    let item = "msg_0123456789abcdef0123";
+    let request = |instructions: &str, input: Value| json!({"model": "gpt-5", "instructions": instructions, "input": input});
+    let asked = json!({"role": "user", "content": "Hi"});
+    let first = responses(request("It is 09:00.", json!([asked])), "resp_1", [20, 0, 0]);
+    let history =
+        json!([asked, {"type": "item_reference", "id": item}, {"role": "user", "content": "Bye"}]);
+    let log = Log::new(&[
+        with(first, "/response/output/0", "id", item.into()),
+        request("It is 09:01.", history),
+    ]);
+    assert_eq!(log.rows()[1]["parent"]["line"], 1);
+    assert_eq!(log.alarms(), ["2 error timestamp-in-prefix"]);
+}
+
+#[test]
+fn a_marker_behind_each_users_own_text_leaves_the_shared_head_unread() {
+    let ask = |user: &str| {
+        let system = json!([{"type": "text", "text": long("refunds")}, marked(user)[0]]);
+        answered(with(body("", &["Hi"]), "", "system", system), "Hello", [3, 0, 2100])
+    };
+    let report =
+        Log::new(&[ask("The user buys shoes."), ask("The user sells hats.")]).json("check");
+    let dearest = &report["findings"][0];
+    assert_eq!(
+        (&dearest["rule"], &dearest["severity"]),
+        (&json!("breakpoint-misplaced"), &json!("note"))
+    );
+    assert!(dearest["lost_tokens"].as_u64().unwrap() > 2000);
+}

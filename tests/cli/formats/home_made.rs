@@ -55,6 +55,9 @@ fn libraries_cache_counters_are_read() {
             "input_token_details": {"cache_read": 4000, "cache_creation": 0, "ephemeral_5m_input_tokens": 900}}),
         json!({"inputTokens": 5000, "outputTokens": 10, "cachedInputTokens": 4000,
             "inputTokenDetails": {"cacheReadTokens": 4000, "cacheWriteTokens": 900}}),
+        json!({"promptTokens": 5000, "completionTokens": 10,
+            "promptTokensDetails": {"cachedTokens": 4000, "cacheWriteTokens": 900}}),
+        json!({"input": 100, "cacheRead": 4000, "cacheWrite": 900, "output": 10}),
     ] {
         let log = lines([record("claude-sonnet-4-6", json!({"usage": usage}))]);
         assert!(read(log).facts()[0].starts_with("undated 100/4000/900/10"), "{usage}");
