@@ -71,3 +71,11 @@ pub fn held_in_attribute(name: &str) -> Option<Held> {
     )
     .then_some(Held::Trace)
 }
+
+/// Whether an attribute is one of the long texts of a flattened prompt, which later spans repeat.
+pub fn is_flattened_text(name: &str) -> bool {
+    const LISTS: [&str; 4] =
+        ["llm.input_messages.", "llm.tools.", "gen_ai.prompt.", "llm.request.functions."];
+    const TEXTS: [&str; 5] = [".content", ".text", ".json_schema", ".description", ".parameters"];
+    LISTS.iter().any(|list| name.starts_with(list)) && TEXTS.iter().any(|text| name.ends_with(text))
+}

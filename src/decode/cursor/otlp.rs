@@ -3,6 +3,7 @@
 use super::Cursor;
 use crate::decode::names;
 use crate::json::{Fields, Json, Malformed};
+use crate::model::{Part, Section};
 
 impl<'a> Cursor<'_, 'a> {
     /// A list, from whose items the lists named in `below` lead down to the spans.
@@ -18,7 +19,7 @@ impl<'a> Cursor<'_, 'a> {
 
     /// Reads `[{"key": "a", "value": {"intValue": 1}}]` as `{"a": 1}`.
     fn attributes(&mut self) -> Result<Json<'a>, Malformed> {
-        let mut attributes = Fields::roomy();
+        let (mut attributes, mut last_text) = (Fields::roomy(), 0);
         self.each_until(b']', |cursor| {
             if cursor.peek()? != b'{' {
                 return cursor.parse().map(drop);
@@ -27,7 +28,7 @@ impl<'a> Cursor<'_, 'a> {
             cursor.each_until(b'}', |cursor| {
                 match &*cursor.key()? {
                     "key" => name = cursor.parse()?,
-                    "value" => value = cursor.untyped(Json::str(&name))?,
+                    "value" => value = cursor.untyped(Json::str(&name), &mut last_text)?,
                     _ => _ = cursor.parse()?,
                 }
                 Ok(())
@@ -40,19 +41,29 @@ impl<'a> Cursor<'_, 'a> {
         Ok(Json::Object(attributes))
     }
 
-    fn untyped(&mut self, name: &str) -> Result<Json<'a>, Malformed> {
+    fn untyped(&mut self, name: &str, last_text: &mut u64) -> Result<Json<'a>, Malformed> {
         if self.peek()? != b'{' {
             return self.parse();
         }
         let mut value = Json::Null;
         self.each_until(b'}', |cursor| {
             cursor.key()?;
-            cursor.peek()?;
-            value = cursor
-                .step_into(names::held_in_attribute(name))
-                .map_or_else(|| cursor.parse(), Ok)?;
+            value = match cursor.peek()? {
+                b'"' if let Some(held) = cursor.step_into(names::held_in_attribute(name)) => held,
+                b'"' if !cursor.in_string && names::is_flattened_text(name) => {
+                    cursor.text(last_text)?
+                }
+                _ => cursor.parse()?,
+            };
             Ok(())
         })?;
         Ok(value)
+    }
+
+    /// A string that is skipped if it has followed the `last` one before.
+    fn text(&mut self, last: &mut u64) -> Result<Json<'a>, Malformed> {
+        let start = self.at;
+        *last = self.element(Section::History, *last)?.span.hash;
+        Ok(Json::Part(Box::new((Part::default(), &self.bytes[start..self.at]))))
     }
 }

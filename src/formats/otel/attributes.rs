@@ -21,27 +21,36 @@ impl<'j> Attributes<'j> {
         keys.iter().find_map(value_of).map_or(&NULL, |(_, value)| value)
     }
 
-    /// The first of these that is there, as a list: in one string, or flattened as `key.0.role`.
+    /// The first of these lists that is there: in one string, or flattened as `key.0.role`.
     pub fn list(&self, keys: &[&str]) -> Json<'j> {
-        let lists = keys.iter().map(|key| match self.get(&[key]) {
-            Json::Null => {
-                let below = self.0.iter().filter_map(|(name, value)| {
-                    Some((name.strip_prefix(key)?.strip_prefix('.')?, *value))
-                });
-                unflatten(below.collect(), 0)
-            }
-            whole => whole.clone(),
-        });
-        lists.into_iter().find(Json::exists).unwrap_or_default()
+        let flattened = |key: &str| {
+            let below = self.0.iter().filter_map(|(name, value)| {
+                Some((name.strip_prefix(key)?.strip_prefix('.')?, *value))
+            });
+            let (leaves, mut json): (Vec<_>, _) = (below.collect(), String::new());
+            (!leaves.is_empty()).then(|| {
+                unflatten(leaves, 0, &mut json);
+                json.into()
+            })
+        };
+        let list = |key: &&str| match self.get(&[key]) {
+            Json::Null => flattened(key),
+            whole => Some(whole.clone()),
+        };
+        keys.iter().find_map(list).unwrap_or_default()
     }
 }
 
-fn unflatten<'j>(leaves: Vec<(&'j str, &'j Json<'j>)>, depth: u32) -> Json<'j> {
+/// Writes the JSON that has these values at these paths.
+fn unflatten(leaves: Vec<(&str, &Json)>, depth: u32, json: &mut String) {
     const DEEPEST: u32 = 12;
     match leaves[..] {
-        [] => return Json::Null,
+        // A text that the decoder skipped is copied as it was spelled.
+        [("", Json::Part(text)), ..] if let Ok(raw) = str::from_utf8(text.1) => {
+            return json.push_str(raw);
+        }
         [(path, value), ..] if path.is_empty() || depth == DEEPEST => {
-            return value.text().map_or_else(|| value.clone(), Json::from);
+            return json.push_str(&value.to_string());
         }
         _ => {}
     }
@@ -51,11 +60,13 @@ fn unflatten<'j>(leaves: Vec<(&'j str, &'j Json<'j>)>, depth: u32) -> Json<'j> {
         groups.entry((key.parse::<u32>().ok(), key)).or_default().push((rest, value));
     }
     let is_list = groups.keys().all(|(index, _)| index.is_some());
-    let fields =
-        groups.into_iter().map(|((_, key), leaves)| (key.into(), unflatten(leaves, depth + 1)));
-    if is_list {
-        Json::List(fields.map(|(_, item)| item).collect())
-    } else {
-        Json::Object(fields.collect())
+    json.push(if is_list { '[' } else { '{' });
+    for (index, ((_, key), leaves)) in groups.into_iter().enumerate() {
+        json.push_str(if index > 0 { "," } else { "" });
+        if !is_list {
+            json.extend([&Json::from(key).to_string(), ":"]);
+        }
+        unflatten(leaves, depth + 1, json);
     }
+    json.push(if is_list { ']' } else { '}' });
 }

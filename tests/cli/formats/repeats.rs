@@ -24,25 +24,43 @@ fn generation(turn: usize, input: Value) -> Value {
         "startTime": format!("2026-12-14T09:00:0{turn}Z")})
 }
 
-fn span(turn: usize, messages: String) -> Value {
-    let attributes =
-        [("gen_ai.request.model", "gpt-4o".to_owned()), ("gen_ai.input.messages", messages)]
-            .map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}));
+fn span(turn: usize, prompt: impl IntoIterator<Item = (String, Value)>) -> Value {
+    let attributes: Value = [("gen_ai.request.model".to_owned(), "gpt-4o".into())]
+        .into_iter()
+        .chain(prompt)
+        .map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}))
+        .collect();
     let span = json!({"spanId": format!("s{turn}"), "attributes": attributes,
         "startTime": format!("2026-12-14T09:00:0{turn}Z")});
     json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
 }
 
+fn flattened(turn: usize) -> Vec<(String, Value)> {
+    let fields = |(index, message): (usize, &Value)| {
+        let part = &message["parts"][0];
+        [
+            ("role", &message["role"]),
+            ("contents.0.type", &part["type"]),
+            ("contents.0.text", &part["content"]),
+        ]
+        .map(|(path, value)| (format!("llm.input_messages.{index}.message.{path}"), value.clone()))
+    };
+    history(turn).as_array().unwrap().iter().enumerate().flat_map(fields).collect()
+}
+
 #[test]
 fn an_edit_is_found_in_a_trace_however_its_messages_are_held() {
-    let records: [fn(usize) -> Value; 7] = [
+    let records: [fn(usize) -> Value; 8] = [
         |turn| generation(turn, history(turn)),
         |turn| generation(turn, history(turn).to_string().into()),
         |turn| generation(turn, json!({"messages": history(turn)})),
         |turn| generation(turn, json!({"messages": history(turn)}).to_string().into()),
         |turn| generation(turn, format!("{:#}", json!({"messages": history(turn)})).into()),
-        |turn| span(turn, history(turn).to_string()),
-        |turn| span(turn, format!("{:#}", history(turn))),
+        |turn| span(turn, [("gen_ai.input.messages".into(), history(turn).to_string().into())]),
+        |turn| {
+            span(turn, [("gen_ai.input.messages".into(), format!("{:#}", history(turn)).into())])
+        },
+        |turn| span(turn, flattened(turn)),
     ];
     for (index, record) in records.into_iter().enumerate() {
         let rows = read(lines((0..TURNS).map(record))).rows;
