@@ -20,6 +20,18 @@ pub(in crate::formats) static FORMAT: Format = Format {
 
 const PROJECT_HASH_DIGITS: usize = 12;
 
+/// Whether a line is a reply, which holds the results of its tools twice.
+pub fn opens_reply(bytes: &[u8]) -> bool {
+    const TYPE_AT: usize =
+        r#"{"id":"00000000-0000-0000-0000-000000000000","timestamp":"2026-12-14T09:00:00.000Z","#
+            .len();
+    bytes.get(TYPE_AT..).is_some_and(|rest| rest.starts_with(b"\"type\":\"gemini\""))
+}
+
+pub fn skim(line: &[u8]) -> Option<Json<'_>> {
+    Json::parse_without(line, |key| matches!(key, "args" | "result" | "resultDisplay"))
+}
+
 fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
     if let Some(id) = logged::key(&record["$rewindTo"]) {
         Step { parent: Parent::Before(id), ..Step::next(None, What::Other) }.add_to(found);

@@ -100,6 +100,10 @@ impl<'a> Skimmer<'a> {
             line().and_then(|line| Some((self.0.skim(line)?, line.len())))
         } else if codex::opens_item(bytes) {
             line().and_then(|line| Some((codex::skim(line)?, line.len())))
+        } else if bytes.starts_with(pi::OPENING) {
+            line().and_then(|line| Some((pi::skim(line)?, line.len())))
+        } else if gemini_cli::opens_reply(bytes) {
+            line().and_then(|line| Some((gemini_cli::skim(line)?, line.len())))
         } else {
             None
         }

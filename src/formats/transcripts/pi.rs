@@ -1,5 +1,9 @@
 //! The sessions of the pi coding agent.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::{Parent, Step, What, draft};
 use crate::formats::logged::{self, Counts};
 use crate::formats::{Damage, Format, Found};
@@ -19,6 +23,22 @@ pub(in crate::formats) static FORMAT: Format = Format {
     },
     read,
 };
+
+pub const OPENING: &[u8] = b"{\"type\":\"message\",";
+
+/// A message without its content.
+pub fn skim(line: &[u8]) -> Option<Json<'_>> {
+    const HEAD_BYTES: usize = 160;
+    static KEYS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| [b",\"message\":{\"role\":\"toolResult\"", OPENING].map(Finder::new));
+    let [result, opening] = &*KEYS;
+    let Some(end) = result.find(&line[..line.len().min(HEAD_BYTES)]) else {
+        return Json::parse_without(line, |key| key == "content").filter(FORMAT.recognises);
+    };
+    // Of a tool's result only the links before it matter, unless the line was written over.
+    let links = [&line[..end], br#","message":{"role":null,"timestamp":null}}"#].concat();
+    Json::parse(&links).filter(|_| opening.find(&line[end..]).is_none()).map(Json::into_owned)
+}
 
 fn read(line: &Json, found: &mut Found) -> Result<(), Damage> {
     let what = match line["type"].str() {
