@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Damage, Format, Found, har, logged};
+use super::{Damage, Format, Found, http, logged};
 use crate::json::Json;
 use crate::providers::Exchange;
 
@@ -24,12 +24,7 @@ fn read(interaction: &Json, found: &mut Found) -> Result<(), Damage> {
         status: logged::status(response.any(&["status.code", "code", "status_code"])),
         ..Exchange::default()
     };
-    har::read_http(
-        exchange,
-        request["method"].str(),
-        || Ok([body(request)?, body(response)?]),
-        found,
-    )
+    http::read(exchange, request["method"].str(), || Ok([body(request)?, body(response)?]), found)
 }
 
 fn body<'j>(side: &'j Json<'j>) -> Result<Cow<'j, Json<'j>>, Damage> {

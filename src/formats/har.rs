@@ -2,23 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::logged::{self, Beside};
-use super::{Damage, Format, Found, event_stream};
+use super::{Damage, Format, Found, http, logged};
 use crate::json::Json;
-use crate::providers::{Exchange, is_request};
+use crate::providers::Exchange;
 
 pub(super) static FORMAT: Format =
     Format { recognises: |entry| entry.has("startedDateTime") && entry.has("request"), read };
-
-const MODEL_PATHS: [&str; 7] = [
-    "/v1/messages",
-    "/completions",
-    "/responses",
-    "enerateContent",
-    "awPredict",
-    "/converse",
-    "/invoke",
-];
 
 fn read(entry: &Json, found: &mut Found) -> Result<(), Damage> {
     let (request, response) = (&entry["request"], &entry["response"]);
@@ -30,7 +19,7 @@ fn read(entry: &Json, found: &mut Found) -> Result<(), Damage> {
         ..Exchange::default()
     };
     let bodies = || Ok([body(&request["postData"])?, body(&response["content"])?]);
-    read_http(exchange, request["method"].str(), bodies, found)
+    http::read(exchange, request["method"].str(), bodies, found)
 }
 
 fn body<'j>(content: &'j Json<'j>) -> Result<Cow<'j, Json<'j>>, Damage> {
@@ -40,39 +29,4 @@ fn body<'j>(content: &'j Json<'j>) -> Result<Cow<'j, Json<'j>>, Damage> {
         }
         _ => Cow::Borrowed(&content["text"]),
     })
-}
-
-/// Reads one exchange of a recording that holds all kinds of traffic.
-pub fn read_http<'j>(
-    exchange: Exchange,
-    method: &str,
-    bodies: impl FnOnce() -> Result<[Cow<'j, Json<'j>>; 2], Damage>,
-    found: &mut Found,
-) -> Result<(), Damage> {
-    // Fetching a stored response shows its usage again, but costs nothing.
-    if method.eq_ignore_ascii_case("get") {
-        return Ok(());
-    }
-    let to_model = MODEL_PATHS.iter().any(|path| exchange.url.contains(path));
-    let call = || {
-        let [request, response] = bodies()?;
-        let response = event_stream::events(&response).map_or(response, Cow::Owned);
-        let (request, response) =
-            (found.decoder.unquote(&request)?, found.decoder.unquote(&response)?);
-        let draft = logged::call(
-            Exchange { request: &request, response: &response, ..exchange },
-            Beside::default(),
-        )?;
-        Ok(draft.filter(|draft| match is_request(&request) {
-            true => to_model || !draft.route.model.is_empty(),
-            false => to_model && draft.answer.usage.is_some(),
-        }))
-    };
-    match call() {
-        Ok(draft) => found.call(draft, None),
-        Err(damage) if to_model => return Err(damage),
-        // What other sites send is none of our business.
-        Err(_) => {}
-    }
-    Ok(())
 }

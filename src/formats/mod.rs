@@ -10,6 +10,7 @@ pub mod files;
 mod found;
 mod har;
 mod helicone;
+mod http;
 mod langfuse;
 mod litellm;
 mod logged;
