@@ -49,9 +49,13 @@ fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
         response: &output["outputBodyJson"],
         ..Exchange::default()
     };
-    let beside = Beside { model: record["modelId"].str(), provider: "bedrock", usage: &usage };
+    let beside = Beside {
+        id: record["requestId"].text(),
+        model: record["modelId"].str(),
+        provider: "bedrock",
+        usage: &usage,
+    };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
-    draft.id = draft.id.or(record["requestId"].text().map(Into::into));
     for (name, value) in record["requestMetadata"].fields() {
         draft.labels.add(name, value.text());
     }

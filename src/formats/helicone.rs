@@ -28,9 +28,13 @@ fn read(row: &Json, found: &mut Found) -> Result<(), Damage> {
     };
     let models = ["response_model", "model", "request_model"].map(|key| row[key].str());
     let model = models.into_iter().find(|model| !model.is_empty()).unwrap_or_default();
-    let beside = Beside { model, provider: row["provider"].str(), usage: &usage };
+    let beside = Beside {
+        id: row["request_id"].text(),
+        model,
+        provider: row["provider"].str(),
+        usage: &usage,
+    };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
-    draft.id = draft.id.or(row["request_id"].text().map(Into::into));
     draft.labels.add("user", row["request_user_id"].text());
     for (name, value) in
         found.decoder.unquote(row.one_of(&["request_properties", "properties"]))?.fields()

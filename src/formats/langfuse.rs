@@ -68,10 +68,9 @@ fn generation(observation: &Json, trace: &Json, found: &mut Found) -> Result<(),
         messages: if input.is_object() { &input["messages"] } else { &input }.clone(),
     };
     let reply = [&output, &output[0]].into_iter().find(|reply| reply.has("role")).unwrap_or(&NULL);
-    let beside = Beside { model, provider: "", usage: &usage };
+    let beside = Beside { id: observation["id"].text(), model, provider: "", usage: &usage };
     let draft = portable::call(exchange, beside, prompt, reply, found.decoder)?;
     let Some(mut draft) = draft else { return Ok(()) };
-    draft.id = draft.id.or(observation["id"].text().map(Into::into));
     draft.labels.add("session", trace.one_of(&["sessionId", "session_id"]).text());
     draft.labels.add("user", trace.one_of(&["userId", "user_id"]).text());
     draft.labels.add("trace", observation.one_of(&["traceId", "trace_id"]).text());

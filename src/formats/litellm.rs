@@ -48,13 +48,13 @@ fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
         Json::object(["prompt_tokens", "completion_tokens"].map(|key| (key, record[key].clone())));
     usage.update(metadata.one_of(&["usage_object", "additional_usage_values"]));
     let beside = Beside {
+        id: record.one_of(&["id", "request_id"]).text(),
         model: record["model"].str(),
         provider: record["custom_llm_provider"].str(),
         usage: &usage,
     };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
     draft.route.unlogged = Unlogged { text: holds(&request, "litellm_truncated"), ..unlogged };
-    draft.id = draft.id.or(record.one_of(&["id", "request_id"]).text().map(Into::into));
     add_labels(record, &metadata, &mut draft.labels);
     found.call(Some(draft), None);
     Ok(())

@@ -99,7 +99,7 @@ pub fn read(record: &Json, found: &mut Found) -> Result<(), Damage> {
             .or_else(|| logged::status(record.one_of(&STATUSES))),
         response: &response.body,
     };
-    let beside = Beside { model: record.any(&MODELS).str(), usage, provider: "" };
+    let beside = Beside { model: record.any(&MODELS).str(), usage, ..Beside::default() };
     let Some(mut draft) = logged::call(exchange, beside)? else { return Ok(()) };
     add_labels(record, &mut draft.labels);
     let stamp = record.one_of(&TIMES);

@@ -67,7 +67,13 @@ fn read_span(span: &Json, resource: &Json, found: &mut Found) -> Result<(), Dama
     let usage = counts(&attributes).inclusive();
     let provider = text(&["gen_ai.provider.name", "llm.provider", "gen_ai.system"])
         .filter(|name| !name.ends_with(".agent"));
-    let beside = Beside { model, provider: provider.unwrap_or_default(), usage: &usage };
+    let id = span.any(&SPAN_IDS);
+    let beside = Beside {
+        id: text(&["gen_ai.response.id"]).or(id.text()),
+        model,
+        provider: provider.unwrap_or_default(),
+        usage: &usage,
+    };
     let replies =
         attributes.list(&["gen_ai.output.messages", "gen_ai.completion", "llm.output_messages"]);
     let prompt = || prompt(span, &attributes);
@@ -79,8 +85,6 @@ fn read_span(span: &Json, resource: &Json, found: &mut Found) -> Result<(), Dama
     if let Some(model) = answered_by.filter(|_| draft.route.billing.provider != Provider::Bedrock) {
         model.clone_into(&mut draft.route.model);
     }
-    let id = span.any(&SPAN_IDS);
-    draft.id = draft.id.or(text(&["gen_ai.response.id"]).or(id.text()).map(Into::into));
     draft.labels.add("session", text(&["gen_ai.conversation.id", "session.id"]));
     draft.labels.add("user", text(&["user.id", "enduser.id"]));
     draft.labels.add("agent", text(&["gen_ai.agent.name"]));

@@ -92,21 +92,16 @@ pub struct Skimmer<'a>(claude_code::Skimmer<'a>);
 impl<'a> Skimmer<'a> {
     /// The line that `bytes` start with, and its length.
     pub fn skim(&mut self, bytes: &'a [u8]) -> Option<(Json<'a>, usize)> {
-        let line = || {
-            Some(bytes[..memchr::memchr(b'\n', bytes)?].trim_ascii_end())
-                .filter(|line| line.ends_with(b"}"))
+        let skim: fn(&mut Self, &'a [u8]) -> Option<Json<'a>> = match bytes {
+            _ if bytes.starts_with(claude_code::OPENING) => |this, line| this.0.skim(line),
+            _ if codex::opens_item(bytes) => |_, line| codex::skim(line),
+            _ if bytes.starts_with(pi::OPENING) => |_, line| pi::skim(line),
+            _ if gemini_cli::opens_reply(bytes) => |_, line| gemini_cli::skim(line),
+            _ => return None,
         };
-        if bytes.starts_with(claude_code::OPENING) {
-            line().and_then(|line| Some((self.0.skim(line)?, line.len())))
-        } else if codex::opens_item(bytes) {
-            line().and_then(|line| Some((codex::skim(line)?, line.len())))
-        } else if bytes.starts_with(pi::OPENING) {
-            line().and_then(|line| Some((pi::skim(line)?, line.len())))
-        } else if gemini_cli::opens_reply(bytes) {
-            line().and_then(|line| Some((gemini_cli::skim(line)?, line.len())))
-        } else {
-            None
-        }
+        let line = Some(bytes[..memchr::memchr(b'\n', bytes)?].trim_ascii_end())
+            .filter(|line| line.ends_with(b"}"))?;
+        Some((skim(self, line)?, line.len()))
     }
 }
 
