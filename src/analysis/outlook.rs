@@ -13,7 +13,7 @@ pub struct Outlook {
     pub compacts_later: bool,
     /// Some call continues this one with nothing changed.
     pub resumed: bool,
-    /// A dead end under another system prompt, of a kind that conversations are seen to go on beside.
+    /// It branches off under another system prompt, and the conversation goes on beside it.
     pub is_aside: bool,
 
     /// With this call, the conversation's tokens pass the budget.
@@ -92,16 +92,17 @@ impl Outlooks {
 
     fn mark_asides(&mut self, Analysis { traffic, links, .. }: &Analysis) {
         let system = |call| Some(traffic.prompts[traffic.call(call).prompt?[Section::System]].key);
-        let dead_ends =
-            (0..).zip(links).filter(|(_, link)| !link.continued).filter_map(|(id, link)| {
-                let parent = link.parent().filter(|&parent| system(parent) != system(id))?;
-                Some((id, parent))
-            });
-        // The log may end before the conversation goes on beside the last of them.
-        let beside = dead_ends.clone().filter(|&(_, parent)| self.of(parent).resumed);
-        let known: FxHashSet<_> = beside.map(|(id, _)| system(id)).collect();
-        for (id, _) in dead_ends {
-            self.calls[id as usize].is_aside = known.contains(&system(id));
+        let branches = (0..).zip(links).filter_map(|(id, link)| {
+            let parent = link.parent().filter(|&parent| system(parent) != system(id))?;
+            Some((id, self.of(parent).resumed))
+        });
+        let branches: Vec<_> = branches.collect();
+        let known: FxHashSet<_> =
+            branches.iter().filter(|(_, beside)| *beside).map(|&(id, _)| system(id)).collect();
+        for (id, beside) in branches {
+            // The log may end before the conversation goes on beside the last of them.
+            let is_last = !links[id as usize].continued && known.contains(&system(id));
+            self.calls[id as usize].is_aside = beside || is_last;
         }
     }
 

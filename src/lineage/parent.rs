@@ -70,18 +70,20 @@ impl Search<'_> {
             said.filter(ends_there).chain(self.ending_at(before)).filter(|_| !before.is_empty());
         let distinct = BTreeSet::from_iter(candidates).into_iter();
         let (_, parent) = distinct.filter_map(|id| Some((proof(id)?, id))).max()?;
-        (!self.merges_later_reply(parent)).then_some(parent)
+        Some(self.last_of_merged_replies(parent).unwrap_or(parent))
     }
 
-    /// With the tool calls between them pruned, several calls' replies read as one.
-    fn merges_later_reply(&self, first: CallId) -> bool {
+    /// Several calls' replies read as one if the tool calls between them were pruned, or if agents
+    /// take turns. The last that this agent gave counts.
+    fn last_of_merged_replies(&self, first: CallId) -> Option<CallId> {
         let (index, links) = (self.past.index, self.past.links);
+        let thread = Some(links[first as usize]).filter(|link| link.continued)?.thread;
         let blocks = last_exchange(self.prompts, self.end()).map(|node| self.prompts.block(node));
         let unique = blocks.filter(|block| block.by_assistant() && index.said_once(block.identity));
-        links[first as usize].continued
-            && unique
-                .flat_map(|block| index.get(Key::Said(block.identity)))
-                .any(|id| id > first && links[id as usize].thread == links[first as usize].thread)
+        let sayers = unique.flat_map(|block| index.get(Key::Said(block.identity)));
+        sayers
+            .filter(|&id| id > first && links[id as usize].thread == thread && self.same_head(id))
+            .max()
     }
 
     /// The same messages under another head may be an evaluation, and belong with their first sending.

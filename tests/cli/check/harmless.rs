@@ -238,3 +238,22 @@ fn a_marker_may_be_spelled_as_a_client_library_does() {
         assert_quiet(&[request(&[&page]), request(&[&page, "a1", "u2"])]);
     }
 }
+
+#[test]
+fn agents_that_take_turns_each_continue_their_own_call() {
+    let said = |turn: usize| format!("This is what I think of refunds, in turn number {turn}.");
+    let call = |turn: usize| {
+        let replies =
+            (0..turn).map(|earlier| json!({"role": "assistant", "content": said(earlier)}));
+        let messages =
+            turns(&["Discuss."]).as_array().unwrap().iter().cloned().chain(replies).collect();
+        let request =
+            with(body(["Defend it.", "Be a critic!"][turn % 2], &[]), "", "messages", messages);
+        answered(request, &said(turn), [10 + 15 * turn as u64, 0, 0])
+    };
+    let log = Log::new(&(0..6).map(call).collect::<Vec<_>>());
+    assert_eq!(log.alarms(), ["2 warning side-call-off-prefix"]);
+    let rows = log.rows();
+    let parents: Vec<_> = rows[2..].iter().map(|row| &row["parent"]["line"]).collect();
+    assert_eq!(parents, [1, 2, 3, 4]);
+}
