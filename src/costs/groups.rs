@@ -53,7 +53,9 @@ impl Split {
             }
             label => {
                 let mut known = BTreeSet::from(["day", "file", "model", "thread"]);
-                known.extend(calls.clone().flat_map(|call| &call.labels.0).map(|it| it.0.as_str()));
+                known.extend(
+                    calls.clone().flat_map(|call| call.labels.iter()).map(|(name, _)| name),
+                );
                 ensure!(
                     known.contains(label),
                     "no call has a `{label}`; these logs can be split by {}",

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
-    Block, BlockId, Element, Field, Lifetime, Prompt, Quotes, ResponseId, Route, Time, Tokens, Usd,
-    disguised_label,
+    Block, BlockId, Element, Field, Labels, Lifetime, Prompt, Quotes, ResponseId, Route, Time,
+    Tokens, Usd,
 };
 
 /// A call's place in time order.
@@ -47,27 +47,6 @@ pub struct Part {
     pub elements: Vec<Arc<Element>>,
     /// Whether the value was a list.
     pub listed: bool,
-}
-
-/// What a log says about who made a call: `session`, `project`, `user`, `team` and the like.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Labels(pub Vec<(String, String)>);
-
-impl Labels {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
-    }
-
-    /// The first value given for a name holds. A key in it is disguised.
-    pub fn add(&mut self, name: &str, value: Option<&str>) {
-        if let Some(value) = value.filter(|value| !value.is_empty() && self.get(name).is_none()) {
-            self.0.push((name.to_owned(), disguised_label(name, value)));
-        }
-    }
-
-    pub fn session(&self) -> Option<&str> {
-        self.get("session")
-    }
 }
 
 /// A link to an earlier call that the log states outright.

@@ -105,7 +105,7 @@ impl Collector {
         route.billing.tier = answered.billing.tier;
         route.billing.regional |= answered.billing.regional;
         let mut labels = (*request.labels).clone();
-        response.labels.0.iter().for_each(|(name, value)| labels.add(name, Some(value)));
+        response.labels.iter().for_each(|(name, value)| labels.add(name, Some(value)));
         request.time = request.time.or(response.time);
         (request.id, request.reply) = (response.id, response.reply.clone());
         request.answer = std::mem::take(&mut response.answer);

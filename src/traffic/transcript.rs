@@ -77,7 +77,6 @@ impl Transcript {
             What::Other => {}
             What::Session(labels) => self.session = labels,
             What::Event(event) => line.event = Some(event),
-
             What::Call(turn) => line.call = Some(self.add_call(*turn, step.time, admit)),
         }
         if known.is_none() {
@@ -126,12 +125,7 @@ impl Transcript {
             self.session = Labels::default();
             ["session", "project"].iter().for_each(|name| self.session.add(name, labels.get(name)));
         }
-        for (name, value) in &self.session.0 {
-            match labels.0.iter_mut().find(|(own, _)| own == name) {
-                Some((_, own)) => own.clone_from(value),
-                None => labels.add(name, Some(value)),
-            }
-        }
+        labels.overwrite(&self.session);
     }
 
     pub fn finish(mut self) -> Vec<Call> {

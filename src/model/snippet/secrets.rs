@@ -1,9 +1,6 @@
 //! Finds what looks like a key or a password. Written without regexes, which are slow to compile.
 
-use std::cell::RefCell;
 use std::ops::Range;
-
-use rustc_hash::FxHashSet;
 
 use crate::model::hash;
 
@@ -39,30 +36,13 @@ pub fn disguised(name: &str) -> String {
 pub fn disguised_label(name: &str, value: &str) -> String {
     /// A longer value is no name, and would be slow to search.
     const LONGEST: usize = 4096;
-    const REMEMBERED: usize = 4096;
-    thread_local! {
-        /// Call after call has the same labels.
-        static HARMLESS: RefCell<FxHashSet<u64>> = RefCell::default();
+    match name.to_ascii_lowercase().as_str() {
+        name if value.len() > LONGEST || ends_among(name, PASSWORD_LABELS) => {
+            disguise(value, std::iter::once(0..value.len()))
+        }
+        name if ends_among(name, KEY_LABELS) => disguised(value),
+        _ => disguise(value, announced(value)),
     }
-    let id = hash(name).rotate_left(1) ^ hash(value);
-    HARMLESS.with_borrow_mut(|harmless| {
-        if harmless.contains(&id) {
-            return value.to_owned();
-        }
-        let name = name.to_ascii_lowercase();
-        let shown = match name.as_str() {
-            name if value.len() > LONGEST || ends_among(name, PASSWORD_LABELS) => {
-                disguise(value, std::iter::once(0..value.len()))
-            }
-            name if ends_among(name, KEY_LABELS) => disguised(value),
-            _ => disguise(value, announced(value)),
-        };
-        if harmless.len() == REMEMBERED {
-            harmless.clear();
-        }
-        harmless.extend((shown == value).then_some(id));
-        shown
-    })
 }
 
 fn disguise(text: &str, secrets: impl Iterator<Item = Range<usize>>) -> String {
