@@ -57,6 +57,7 @@ fn libraries_cache_counters_are_read() {
             "inputTokenDetails": {"cacheReadTokens": 4000, "cacheWriteTokens": 900}}),
         json!({"promptTokens": 5000, "completionTokens": 10,
             "promptTokensDetails": {"cachedTokens": 4000, "cacheWriteTokens": 900}}),
+        json!({"inputTokens": {"total": 5000, "noCache": 100, "cacheRead": 4000, "cacheWrite": 900}, "outputTokens": {"total": 10}}),
         json!({"input": 100, "cacheRead": 4000, "cacheWrite": 900, "output": 10}),
     ] {
         let log = lines([record("claude-sonnet-4-6", json!({"usage": usage}))]);

@@ -1,7 +1,10 @@
 //! Reads a usage object. Its shape, never the model's name, tells what its fields mean.
 
+mod shapes;
+
 use crate::json::Json;
 use crate::model::{Pass, Tokens, Usage};
+use shapes::{AI_SDK_MODEL, ANTHROPIC, CHAT, CONVERSE, GEMINI, LIBRARIES, RESPONSES, TERSE};
 
 /// A thousand times the largest window, and small enough for any sum.
 const MOST_TOKENS: f64 = 1e9;
@@ -9,123 +12,6 @@ const MOST_TOKENS: f64 = 1e9;
 #[derive(Debug, thiserror::Error)]
 #[error("usage has {0} for a token count; expected a whole number from 0 to 1,000,000,000")]
 pub struct BadCount(String);
-
-/// Where each count may stand in one provider's usage.
-struct Shape {
-    prompt: &'static [&'static str],
-    read: &'static [&'static str],
-    write: &'static [&'static str],
-    write_long: &'static [&'static str],
-    output: &'static [&'static str],
-    /// Whether `prompt` holds the cached tokens too.
-    inclusive: bool,
-    /// Whether counters that are zero are left out, so that a missing one is not unknown.
-    omits_zeros: bool,
-}
-
-const CHAT: Shape = Shape {
-    prompt: &["prompt_tokens"],
-    read: &[
-        "prompt_tokens_details.cached_tokens",
-        "prompt_cache_hit_tokens",
-        "cache_read_input_tokens",
-        "cached_tokens",
-    ],
-    write: &[
-        "prompt_tokens_details.cache_write_tokens",
-        "prompt_tokens_details.cache_creation_tokens",
-        "prompt_tokens_details.cache_creation_input_tokens",
-        "cache_creation_input_tokens",
-    ],
-    write_long: &["prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens"],
-    output: &["completion_tokens"],
-    inclusive: true,
-    omits_zeros: false,
-};
-
-const RESPONSES: Shape = Shape {
-    prompt: &["input_tokens"],
-    read: &["input_tokens_details.cached_tokens", "cached_input_tokens"],
-    write: &["input_tokens_details.cache_write_tokens", "cache_write_input_tokens"],
-    write_long: &["input_tokens_details.cache_write_tokens_details.ttl_12h_tokens"],
-    output: &["output_tokens"],
-    ..CHAT
-};
-
-const ANTHROPIC: Shape = Shape {
-    prompt: &["input_tokens"],
-    read: &["cache_read_input_tokens"],
-    write: &["cache_creation_input_tokens"],
-    write_long: &["cache_creation.ephemeral_1h_input_tokens"],
-    output: &["output_tokens"],
-    inclusive: false,
-    omits_zeros: false,
-};
-
-const CONVERSE: Shape = Shape {
-    prompt: &["inputTokens"],
-    read: &["cacheReadInputTokens", "cacheReadInputTokenCount"],
-    write: &["cacheWriteInputTokens", "cacheWriteInputTokenCount"],
-    write_long: &[],
-    output: &["outputTokens"],
-    inclusive: false,
-    omits_zeros: false,
-};
-
-const GEMINI: Shape = Shape {
-    prompt: &["promptTokenCount", "prompt_token_count"],
-    read: &["cachedContentTokenCount", "cached_content_token_count"],
-    write: &[],
-    write_long: &[],
-    output: &["candidatesTokenCount", "candidates_token_count"],
-    inclusive: true,
-    omits_zeros: true,
-};
-
-/// What LangChain, Vercel's AI SDK and people's own loggers call the counts. These cache counters
-/// may stand beside any prompt count, and only the sums tell whether it holds them.
-const LIBRARIES: Shape = Shape {
-    prompt: &["promptTokens", "tokens_in", "tokensIn", "input"],
-    read: &[
-        "input_token_details.cache_read",
-        "input_token_details.priority_cache_read",
-        "input_token_details.flex_cache_read",
-        "inputTokenDetails.cacheReadTokens",
-        "inputTokensDetails.cachedTokens",
-        "inputTokensDetails.cached_tokens",
-        "promptTokensDetails.cachedTokens",
-        "cachedInputTokens",
-        "cachedPromptTokens",
-        "cachedTokens",
-        "cacheReadTokens",
-        "cacheRead",
-        "cache_read_tokens",
-        "cache_hit_tokens",
-        "cached_prompt_tokens",
-        "cached_tokens",
-        "cache_read",
-    ],
-    write: &[
-        "input_token_details.cache_creation",
-        "inputTokenDetails.cacheWriteTokens",
-        "inputTokensDetails.cacheWriteTokens",
-        "promptTokensDetails.cacheWriteTokens",
-        "cacheCreationInputTokens",
-        "cacheCreationTokens",
-        "cacheWriteTokens",
-        "cacheWrite",
-        "cache_write_tokens",
-        "cache_creation_tokens",
-        "cache_write_input_tokens",
-        "cache_write",
-    ],
-    write_long: &[
-        "input_token_details.ephemeral_1h_input_tokens",
-        "raw.cache_creation.ephemeral_1h_input_tokens",
-    ],
-    output: &["completionTokens", "tokens_out", "tokensOut", "output"],
-    ..CHAT
-};
 
 /// A token count, or `None` if the value is missing.
 pub fn count(value: &Json) -> Result<Option<u64>, BadCount> {
@@ -177,8 +63,8 @@ pub fn read(counts: &Json) -> Result<Option<Usage>, BadCount> {
 fn one_pass(counts: &Json) -> Result<Option<Usage>, BadCount> {
     let has = |paths: &[&str]| counts.any(paths).exists();
     let responses = has(&["input_tokens_details", "cached_input_tokens"]) && !has(ANTHROPIC.read);
-    let shapes =
-        [&CHAT, if responses { &RESPONSES } else { &ANTHROPIC }, &CONVERSE, &GEMINI, &LIBRARIES];
+    let snake_case = if responses { &RESPONSES } else { &ANTHROPIC };
+    let shapes = [&CHAT, snake_case, &AI_SDK_MODEL, &CONVERSE, &GEMINI, &LIBRARIES, &TERSE];
     let Some(shape) = shapes.into_iter().find(|shape| has(shape.prompt)) else { return Ok(None) };
     let get = |paths: &[&str]| count(counts.any(paths)).map(Option::unwrap_or_default);
     let either = |own: &'static [&'static str], other| if has(own) { own } else { other };
