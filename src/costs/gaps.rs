@@ -9,7 +9,7 @@ use crate::words::{percent, plural};
 const STUB_OUTPUT_TOKENS: u32 = 4;
 
 /// One sentence for each gap that applies.
-pub fn gaps(Analysis { traffic, steps, .. }: &Analysis) -> Vec<String> {
+pub fn gaps(Analysis { traffic, steps, rulers, .. }: &Analysis) -> Vec<String> {
     let sum = |holds: fn(&Call, &Step) -> bool| {
         let found = traffic.calls.iter().zip(steps).filter(|(call, step)| holds(call, step));
         Some(found.map(|(_, step)| Totals::of(step)).sum::<Totals>()).filter(|it| it.calls > 0)
@@ -42,7 +42,14 @@ pub fn gaps(Analysis { traffic, steps, .. }: &Analysis) -> Vec<String> {
             share.unwrap_or_default()
         )
     });
-    [lifetimes, summaries, stubs, inherited].into_iter().flatten().collect()
+    let misfits = rulers.iter().filter(|ruler| ruler.misfit).count() as u64;
+    let misfits = (misfits > 0).then(|| {
+        format!(
+            "The text of {} does not fit the usage, so the prompts' shares and the cuts are rough.",
+            plural(misfits, "call")
+        )
+    });
+    [lifetimes, summaries, stubs, inherited, misfits].into_iter().flatten().collect()
 }
 
 /// Neither the usage nor a logged marker says which of two prices a write had.

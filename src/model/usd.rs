@@ -6,6 +6,8 @@ use std::ops::{Add, AddAssign, Sub};
 
 use serde::{Serialize, Serializer};
 
+use crate::words::grouped;
+
 const PICOS_PER_DOLLAR: f64 = 1e12;
 
 /// An amount in pico-dollars.
@@ -64,7 +66,10 @@ impl fmt::Display for Usd {
         let dollars = self.dollars().abs();
         let decimals =
             if self.0 == 0 { 2 } else { (1.0 - dollars.log10().floor()).clamp(2.0, 8.0) as usize };
-        f.pad(&format!("{sign}${dollars:.decimals$}"))
+        let digits = format!("{dollars:.decimals$}");
+        let (whole, fraction) = digits.split_once('.').ok_or(fmt::Error)?;
+        let whole = whole.parse().map_or_else(|_| whole.to_owned(), grouped);
+        f.pad(&format!("{sign}${whole}.{fraction}"))
     }
 }
 
