@@ -19,37 +19,60 @@ const TELLING_COLUMNS: [&str; 7] = [
     "input_tokens",
 ];
 
-/// The separator under which the first line names a column that a log would have.
-fn separator(bytes: &[u8]) -> Option<u8> {
-    let header = &bytes[..memchr::memchr(b'\n', bytes)?];
+/// A spreadsheet may put a title or a `sep=` line above the header.
+const LINES_ABOVE: usize = 4;
+
+/// The number of lines above the header, and its separator.
+fn header(start: &[u8]) -> Option<(usize, u8)> {
+    let lines = start.split_inclusive(|&byte| byte == b'\n').take(LINES_ABOVE + 1);
+    let plain = lines.take_while(|line| line.ends_with(b"\n") && !line.contains(&b'{'));
+    plain.enumerate().find_map(|(above, line)| Some((above, separator(line)?)))
+}
+
+/// The separator under which a line names a column that a log would have.
+fn separator(header: &[u8]) -> Option<u8> {
     let is_telling = |name: &[u8]| {
         TELLING_COLUMNS.contains(&String::from_utf8_lossy(name).trim().trim_matches('"'))
     };
     let separates = |separator: &u8| {
         header.contains(separator) && header.split(|byte| byte == separator).any(is_telling)
     };
-    b",;\t".iter().copied().filter(|_| !header.contains(&b'{')).find(separates)
+    b",;\t".iter().copied().find(separates)
 }
 
 pub fn is_export(start: &[u8]) -> bool {
-    separator(start).is_some()
+    header(start).is_some()
 }
 
 pub fn translate(text: &mut dyn BufRead, emit: Emit) -> Result<(), Fault> {
-    let separator = text.fill_buf().ok().and_then(separator).unwrap_or(b',');
-    let mut reader = ReaderBuilder::new().delimiter(separator).from_reader(text);
-    let names = reader.headers().map_err(|error| Fault::new(1, error))?;
+    let (above, separator) = text.fill_buf().ok().and_then(header).unwrap_or((0, b','));
+    for line in 1..=above {
+        text.skip_until(b'\n').map_err(|error| Fault::new(line, error))?;
+    }
+    let mut reader = ReaderBuilder::new().delimiter(separator).flexible(true).from_reader(text);
+    let names = reader.headers().map_err(|error| Fault::new(above + 1, error))?;
     let keys: Vec<_> = names.iter().map(|name| Json::from(name.trim()).to_string()).collect();
-    let mut row = ByteRecord::new();
+    let (mut row, mut first_fault) = (ByteRecord::new(), None);
     loop {
         let read = reader.read_byte_record(&mut row);
-        let line = row.position().map_or(1, |position| position.line() as usize);
+        let line = above + row.position().map_or(1, |position| position.line() as usize);
         if !read.map_err(|error| Fault::new(line, error))? {
-            return Ok(());
+            return first_fault.map_or(Ok(()), Err);
         }
-        let cells = keys.iter().zip(&row).filter(|(_, cell)| !cell.is_empty());
-        let fields: Vec<_> = cells.map(|(key, cell)| format!("{key}:{}", json(cell))).collect();
-        emit(line, &format!("{{{}}}", fields.join(",")))?;
+        let cells = keys.iter().zip(row.iter().map(<[u8]>::trim_ascii));
+        let filled = cells.filter(|(_, cell)| !cell.is_empty());
+        let fields: Vec<_> = filled.map(|(key, cell)| format!("{key}:{}", json(cell))).collect();
+        match row.len() {
+            _ if fields.is_empty() => {}
+            cells if cells == keys.len() => emit(line, &format!("{{{}}}", fields.join(",")))?,
+            cells => {
+                let message = format!(
+                    "the header has {} cells and this row {cells}; such rows were left out",
+                    keys.len()
+                );
+                first_fault.get_or_insert(Fault::new(line, message));
+            }
+        }
     }
 }
 

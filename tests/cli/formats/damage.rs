@@ -130,3 +130,13 @@ proptest! {
         prop_assert!(matches!(reading.status, 0 | 2), "{}", reading.complaints);
     }
 }
+
+#[test]
+fn a_table_keeps_its_good_rows_whatever_stands_between_them() {
+    let table = include_str!("../../../fixtures/formats/langfuse.csv");
+    let (header, rows) = table.split_once('\n').unwrap();
+    let calls = read(table).rows.len();
+    let saved = read(format!("sep=,\nExport of Monday\n\n{header}\n  \n{rows}"));
+    assert_eq!((saved.rows.len(), saved.complaints.as_str()), (calls, ""));
+    refused(format!("Title\n{header}\ncut,off\n{rows}"), calls, "log:3: the header has");
+}
