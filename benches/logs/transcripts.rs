@@ -10,7 +10,7 @@ use crate::call::{Usage, parse, uuid};
 use crate::containers::Calls;
 use crate::traffic::Exchange;
 
-const FOLDER: &str = "/work/shop";
+const FOLDER: &str = "/home/shop";
 const THOUGHT: &str = "The order has to be looked up before its parcel can be traced. ";
 
 pub struct Turn {
