@@ -31,12 +31,8 @@ impl Analysis {
         let profiles = Profiles::new(&traffic.calls, catalog);
         let links = lineage::trace(&mut traffic, &profiles, pairing);
         let compare = |new| {
-            let (link, pair) = (links[new as usize], |old| Pair {
-                traffic: &traffic,
-                profiles: &profiles,
-                old,
-                new,
-            });
+            let link = links[new as usize];
+            let pair = |old| Pair { traffic: &traffic, profiles: &profiles, old, new };
             match (link.parent(), link.peer()) {
                 (Some(parent), _) => pair(parent).changes(link.relation.shape),
                 (None, Some((peer, kind))) => between_conversations(pair(peer), kind),

@@ -12,7 +12,7 @@ pub struct Outlook {
     pub resends: u32,
     pub compacts_later: bool,
     /// Some call continues this one with nothing changed.
-    pub resumed: bool,
+    resumed: bool,
     /// It branches off under another system prompt, and the conversation goes on beside it.
     pub is_aside: bool,
 

@@ -63,15 +63,8 @@ fn move_to(step: &mut Step, model: &Arc<Priced>) {
     let cached = |prefix: u64| Some(scaled(prefix)).filter(|&prefix| caches(prefix)).unwrap_or(0);
     let lifetime = if rules.long_lifetime.is_some() { step.lifetime } else { Lifetime::Short };
     let split = |old: &Tokens, left_cached: u64| {
-        let (read, written) = (cached(old.read), cached(left_cached) - cached(old.read));
-        let long = if lifetime == Lifetime::Long { written } else { 0 };
-        Tokens {
-            uncached: scaled(old.prompt()) - read - written,
-            read,
-            write_short: written - long,
-            write_long: long,
-            output: scaled(old.output),
-        }
+        let (prompt, output) = (scaled(old.prompt()), scaled(old.output));
+        Tokens::split(prompt, cached(old.read), cached(left_cached), lifetime, output)
     };
 
     // An automatic cache reports no writes, but on another model each read must be paid for by one.

@@ -71,9 +71,7 @@ pub fn relate(pair: Pair, previous: Shape) -> Relation {
     };
     let mut added =
         prompts.back_from(new).take((prompts[new].depth - prompts[common].depth) as usize);
-    if added.any(|node| {
-        prompts.block(node).kind == Kind::Compaction && prompts.block(node).is_distinctive()
-    }) {
+    if added.any(|node| prompts.block(node).is_summary()) {
         return Relation { shape: Shape::Compacts(Compaction::Server), ..relation };
     }
     if prompts[common].key == prompts[old].key {

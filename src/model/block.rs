@@ -97,6 +97,11 @@ impl Block {
         self.flags.0 & 1 != 0
     }
 
+    /// A compaction block that is not empty.
+    pub fn is_summary(&self) -> bool {
+        self.kind == Kind::Compaction && self.is_distinctive()
+    }
+
     /// Its text says little about its tokens: an image, a signature, a built-in tool.
     pub fn is_opaque(&self) -> bool {
         self.flags.0 & 2 != 0

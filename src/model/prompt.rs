@@ -229,8 +229,7 @@ impl Prompts {
             section => section,
         };
         // Anthropic ignores what precedes a summary, unless it is empty. OpenAI's, which is opaque, may follow kept messages.
-        let restarts =
-            block.kind == Kind::Compaction && block.is_distinctive() && !block.is_opaque();
+        let restarts = block.is_summary() && !block.is_opaque();
         let parent = if restarts { NodeId::default() } else { prompt[section] };
         prompt.set(section, self.child(parent, id, place, mark));
     }

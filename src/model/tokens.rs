@@ -52,8 +52,13 @@ impl Tokens {
     }
 
     pub fn narrow(self) -> Tokens<u32> {
-        self.map(|count| count.try_into().unwrap_or(u32::MAX))
+        self.map(narrow)
     }
+}
+
+/// No prompt comes near four billion tokens, but a damaged log may say so.
+pub fn narrow(tokens: u64) -> u32 {
+    tokens.try_into().unwrap_or(u32::MAX)
 }
 
 impl Add for Tokens {

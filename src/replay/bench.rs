@@ -9,10 +9,10 @@ use super::engine::{Player, Policy, Untouched};
 use super::models::Models;
 use super::outcome::{Outcome, Point};
 use super::settings::{Settings, Threshold};
-use super::turn::{Turn, narrow};
+use super::turn::Turn;
 use super::undo::undo;
 use super::workload::{Batch, batches};
-use crate::model::{Basis, Lifetime, Step};
+use crate::model::{Basis, Lifetime, Step, narrow};
 
 pub struct Bench<'a> {
     pub models: Models<'a>,

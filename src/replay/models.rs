@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::turn::narrow;
-use crate::model::{Basis, Priced, Step};
+use crate::model::{Basis, Priced, Step, narrow};
 
 /// By `address`.
 pub struct Models<'a>(FxHashMap<usize, Use<'a>>);

@@ -73,8 +73,3 @@ impl Turn<'_> {
         }
     }
 }
-
-/// No prompt comes near four billion tokens, but a damaged log may say so.
-pub fn narrow(tokens: u64) -> u32 {
-    u32::try_from(tokens).unwrap_or(u32::MAX)
-}

@@ -1,7 +1,8 @@
 //! Takes the recorded compactions out of a batch.
 
-use super::turn::{Sizes, Turn, narrow};
+use super::turn::{Sizes, Turn};
 use super::workload::Batch;
+use crate::model::narrow;
 
 /// The same conversations with all their history kept, and without the calls that summarised it.
 pub fn undo<'a>(batch: &Batch<'a>) -> Batch<'a> {

@@ -12,9 +12,9 @@ use super::caching::Caching;
 use super::miss::Miss;
 use super::models::Models;
 use super::outcome::Outcome;
-use super::turn::{NO_WINDOW, Sizes, Turn, narrow};
+use super::turn::{NO_WINDOW, Sizes, Turn};
 use super::writes::{reaches, shows_breakpoints};
-use crate::model::{Basis, CallId, Step, Time};
+use crate::model::{Basis, CallId, Step, Time, narrow};
 
 const BATCH_TURNS: usize = 1024;
 

@@ -3,7 +3,7 @@
 use super::cause::Claim;
 use super::{Case, Cause, Check, Explanation};
 use crate::diff::history::{Compaction, Shape};
-use crate::model::{Api, Block, Evidence, Family, Kind, Rule, Section, ServerCompaction, Severity};
+use crate::model::{Api, Evidence, Family, Kind, Rule, Section, ServerCompaction, Severity};
 use crate::words::{grouped, tokens};
 
 pub(super) static CHECK: Check =
@@ -58,9 +58,8 @@ fn apply<'a>(case: Case<'a>, causes: &mut Vec<Cause<'a>>) {
 }
 
 fn altered(case: Case) -> Option<Cause> {
-    let is_summary = |block: &&Block| block.kind == Kind::Compaction && block.is_distinctive();
     let parent = case.parent().filter(|_| case.is_fully_logged())?;
-    let given = parent.reply().iter().rfind(is_summary)?;
+    let given = parent.reply().iter().rfind(|block| block.is_summary())?;
     let sent = case
         .prompts()
         .back_from(case.history())
