@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use crate::ingest::CallLog;
 use crate::model::{
-    App, AppId, Call, CallId, Fingerprint, Prompt, Section, fixed_words, hash, mix, sensitive,
-    sentences,
+    App, AppId, Call, CallId, Fingerprint, Labels, Prompt, Section, fixed_words, hash, mix,
+    sensitive, sentences,
 };
 
 /// The labels that name an application, in order of precedence.
@@ -43,29 +43,30 @@ pub struct AppGrouping {
 impl AppGrouping {
     /// `parent_of` must give an earlier call.
     pub fn new(log: &CallLog, parent_of: impl Fn(CallId) -> Option<CallId>) -> Self {
-        #[derive(PartialEq, Eq, Hash)]
-        enum NameSource<'a> {
-            Label(&'a str),
-            Preamble(u64),
-        }
         // First, each label and each distinct preamble gets an id of its own.
-        let (mut ids, mut first_calls) = (FxHashMap::default(), Vec::new());
+        let (mut by_label, mut by_preamble) = (FxHashMap::default(), FxHashMap::default());
+        let mut by_label_set = vec![None; log.label_sets.all().len()];
+        let mut first_calls = Vec::new();
         let mut of_call: Vec<AppId> = Vec::with_capacity(log.calls.len());
         for (id, call) in CallId::enumerate(&log.calls) {
-            let source = match (app_label(call), parent_of(id)) {
-                (Some(label), _) => NameSource::Label(label),
+            let mut new_app = || {
+                first_calls.push((call, 0));
+                AppId(first_calls.len() as u32 - 1)
+            };
+            let labelled = *by_label_set[call.labels.index()].get_or_insert_with(|| {
+                Some(*by_label.entry(app_label(log.labels(call))?).or_insert_with(&mut new_app))
+            });
+            let app = match (labelled, parent_of(id)) {
+                (Some(app), _) => app,
                 (None, Some(parent)) => {
                     of_call.push(of_call[parent]);
                     continue;
                 }
                 (None, None) => {
-                    NameSource::Preamble(log.prompts.preamble_key(call.prompt.unwrap_or_default()))
+                    let preamble = log.prompts.preamble_key(call.prompt.unwrap_or_default());
+                    *by_preamble.entry(preamble).or_insert_with(new_app)
                 }
             };
-            let app = *ids.entry(source).or_insert_with(|| {
-                first_calls.push((call, 0));
-                AppId(first_calls.len() as u32 - 1)
-            });
             first_calls[app.index()].1 += 1;
             of_call.push(app);
         }
@@ -89,10 +90,10 @@ impl AppGrouping {
     /// Moves each unlabelled call to the application of its parent, now that all links are known,
     /// and gives the applications unique names.
     pub fn finish(mut self, log: &CallLog, parent_of: impl Fn(CallId) -> Option<CallId>) -> Apps {
-        for (id, call) in CallId::enumerate(&log.calls) {
+        for id in CallId::all(log.calls.len()) {
             if let Some(parent) = parent_of(id)
                 && self.of_call[id] != self.of_call[parent]
-                && app_label(call).is_none()
+                && app_label(log.labels(log.call(id))).is_none()
             {
                 self.of_call[id] = self.of_call[parent];
             }
@@ -149,8 +150,8 @@ impl Apps {
     }
 }
 
-pub fn app_label(call: &Call) -> Option<&str> {
-    let ranked = call.labels.iter().filter_map(|(name, value)| {
+pub fn app_label(labels: &Labels) -> Option<&str> {
+    let ranked = labels.iter().filter_map(|(name, value)| {
         Some((APP_LABELS.iter().position(|label| *label == name)?, value))
     });
     ranked.min().map(|(_, value)| value)
@@ -184,7 +185,7 @@ impl Cluster {
     fn of(log: &CallLog, call: &Call, conversations: u64) -> Self {
         let prompt = call.prompt.unwrap_or_default();
         let is_bare = prompt[Section::Tools].is_empty() && prompt[Section::System].is_empty();
-        if let Some(name) = app_label(call).or(is_bare.then_some(App::UNNAMED)) {
+        if let Some(name) = app_label(log.labels(call)).or(is_bare.then_some(App::UNNAMED)) {
             let (name, name_without_text) = (name.to_owned(), name.to_owned());
             let app =
                 App { name, name_without_text, fingerprint: None, calls: 0, hidden_name: None };

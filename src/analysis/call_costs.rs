@@ -1,13 +1,10 @@
 //! Works out the sizes and the price of every call.
 
-use rayon::prelude::*;
-
 use super::result::Analysis;
-use crate::analysis::cache::View;
 use crate::catalog::Catalog;
 use crate::model::{
-    Basis, Block, CacheUse, Call, CallCost, CallId, ExtraUsage, Extras, Kind, Lifetime, Priced,
-    Prompt, RequestConfig, Section, SettingKind, Tier, Tokens, Usd, narrow,
+    Basis, Block, CacheUse, Call, CallCost, CallId, Column, ExtraUsage, Extras, Kind, Lifetime,
+    Priced, RequestConfig, Section, SettingKind, Tier, Tokens, Usd, narrow,
 };
 
 /// What to do with usage that does not show what the cache did.
@@ -19,19 +16,15 @@ pub enum DoubtfulUsage {
     Simulated,
 }
 
-/// One [`CallCost`] for each call. Their ideal reads are filled in afterwards.
-pub fn of(analysis: &Analysis, catalog: &Catalog, doubtful: DoubtfulUsage) -> Vec<CallCost> {
-    let ids = CallId::all_in_parallel(analysis.log.calls.len());
-    let mut costs: Vec<_> = ids.map(|id| cost_of(analysis, catalog, id, doubtful)).collect();
-    for id in CallId::all(costs.len()) {
-        if let Some(parent) = costs[id].parent {
-            let (earlier, rest) = costs.split_at_mut(id.index());
-            compare_with_parent(analysis, (id, &mut rest[0]), (parent, &earlier[parent]));
-        }
-    }
-    costs
+/// One [`CallCost`] for each call, from what is known about that call alone. The size of its
+/// preamble and its ideal use of the cache are corrected afterwards.
+pub fn of(analysis: &Analysis, catalog: &Catalog, doubtful: DoubtfulUsage) -> Column<CallCost> {
+    Column::in_parallel(analysis.links.len(), |id| {
+        (cost_of(analysis, catalog, id, doubtful), analysis.links[id].sharing())
+    })
 }
 
+#[inline]
 fn cost_of(
     analysis: &Analysis,
     catalog: &Catalog,
@@ -39,25 +32,10 @@ fn cost_of(
     doubtful: DoubtfulUsage,
 ) -> CallCost {
     let call = analysis.log.call(id);
-    let (link, scale, forecast) =
-        (&analysis.links[id], &analysis.scales[id], &analysis.forecasts[id]);
+    let (link, forecast) = (&analysis.links[id], &analysis.forecasts[id]);
     let model = analysis.profiles.of(id).model.at(call.time);
-    let reply = analysis.log.prompts.blocks(&call.reply);
-    let (basis, tokens) = match &call.answer.usage {
-        Some(usage)
-            if doubtful == DoubtfulUsage::Simulated
-                && (scale.is_mock() || !usage.has_cache_counters) =>
-        {
-            (Basis::Estimated, forecast.split(scale.tokens, usage.tokens.output.into()).narrow())
-        }
-        Some(usage) if usage.has_cache_counters => (Basis::Recorded, usage.tokens),
-        Some(usage) => (Basis::RecordedWithoutCache, usage.tokens),
-        None if call.failed() || scale.tokens == 0 => (Basis::Empty, Tokens::default()),
-        None => {
-            let output = reply.iter().map(|block| u64::from(block.weight.0)).sum();
-            (Basis::Estimated, forecast.split(scale.tokens, output).narrow())
-        }
-    };
+    let reply = analysis.log.prompts.reply(call.answer.reply);
+    let (basis, tokens) = billed_tokens(analysis, id, doubtful);
     let cache = match basis {
         Basis::RecordedWithoutCache => CacheUse::of(&forecast.split(narrow(tokens.prompt()), 0)),
         _ => CacheUse::of(&tokens.wide()),
@@ -70,9 +48,8 @@ fn cost_of(
     let extras = |extra| Box::new(extras(extra, call, &model, &tokens.wide(), catalog));
     let mut cost = CallCost {
         parent: link.parent(),
-        thread: link.thread,
         is_late_turn: link.turn >= 2,
-        time: call.time,
+        is_dated: call.time.is_some(),
         basis,
         tokens,
         extras: call.extra_usage().map(extras),
@@ -88,15 +65,38 @@ fn cost_of(
         ..CallCost::empty(model)
     };
     (cost.preamble, cost.preamble_breakpoint) = measure_preamble(analysis, id, &cost);
+    if let Some(parent) = cost.parent {
+        cost.new_results = new_results(analysis, (parent, id), cost.prompt(), doubtful);
+    }
     cost
+}
+
+#[inline]
+fn billed_tokens(analysis: &Analysis, id: CallId, doubtful: DoubtfulUsage) -> (Basis, Tokens<u32>) {
+    let (call, scale, forecast) =
+        (analysis.log.call(id), &analysis.scales[id], &analysis.forecasts[id]);
+    match &call.answer.usage {
+        Some(usage)
+            if doubtful == DoubtfulUsage::Simulated
+                && (scale.is_mock() || !usage.has_cache_counters) =>
+        {
+            (Basis::Estimated, forecast.split(scale.tokens, usage.tokens.output.into()).narrow())
+        }
+        Some(usage) if usage.has_cache_counters => (Basis::Recorded, usage.tokens),
+        Some(usage) => (Basis::RecordedWithoutCache, usage.tokens),
+        None if call.failed() || scale.tokens == 0 => (Basis::Empty, Tokens::default()),
+        None => {
+            let reply = analysis.log.prompts.reply(call.answer.reply);
+            let output = reply.iter().map(|block| u64::from(block.weight.0)).sum();
+            (Basis::Estimated, forecast.split(scale.tokens, output).narrow())
+        }
+    }
 }
 
 /// The size of the tools and system prompt, and the position of their last breakpoint.
 fn measure_preamble(analysis: &Analysis, id: CallId, cost: &CallCost) -> (u32, u32) {
     let (log, call) = (&analysis.log, analysis.log.call(id));
-    let (Some(prompt), Some(view)) = (call.prompt, View::new(log, &analysis.profiles, id)) else {
-        return (cost.prompt(), 0);
-    };
+    let Some(prompt) = call.prompt else { return (cost.prompt(), 0) };
     // An image or a PDF can have many times the tokens that its weight suggests, which inflates the
     // scale. So the preamble's size is capped at 125% of the estimate for its text.
     let is_opaque = |section| log.prompts[prompt[section]].opaque;
@@ -107,68 +107,54 @@ fn measure_preamble(analysis: &Analysis, id: CallId, cost: &CallCost) -> (u32, u
         let plausible = scale.estimate(weight, &cost.model.spec).saturating_mul(5) / 4;
         if only_history_is_opaque { scale.at(weight).min(plausible) } else { scale.at(weight) }
     };
-    let preamble = tokens_at(view.preamble_weight());
-    let mut breakpoints =
-        view.breakpoints_in(Section::System).chain(view.breakpoints_in(Section::Tools));
-    let Some((breakpoint, _)) = breakpoints.next() else { return (preamble, 0) };
+    let preamble_weight = log.prompts.weight_before(prompt, Section::History);
+    let preamble = tokens_at(preamble_weight);
+    let last_breakpoint = |section| {
+        let node = log.prompts.breakpoints(prompt[section]).next()?;
+        Some(log.prompts.weight_before(prompt, section) + log.prompts[node].weight)
+    };
+    let breakpoint = last_breakpoint(Section::System).or_else(|| last_breakpoint(Section::Tools));
+    let Some(breakpoint) = breakpoint else { return (preamble, 0) };
 
     // If this is the last breakpoint of the request, usage gives its exact position.
     let is_last = cost.needs_breakpoints()
         && call.config.automatic_breakpoint.is_none()
-        && view.breakpoints_in(Section::History).next().is_none();
+        && last_breakpoint(Section::History).is_none();
     let position = match cost.cache.cached {
         cached @ 1.. if is_last => cached,
-        _ => tokens_at(breakpoint.weight),
+        _ => tokens_at(breakpoint),
     };
-    let ends_preamble = breakpoint.weight == view.preamble_weight();
+    let ends_preamble = breakpoint == preamble_weight;
     (if ends_preamble { position } else { preamble.max(position) }, position)
 }
 
-/// Sets `new_results`, and derives the size of the preamble from the parent's. A separate estimate
-/// for each call would drift as the history grows, and the preamble would seem to change in size.
-fn compare_with_parent(
+/// The tokens of the tool results that a prompt of this `size` has, and its parent's had not.
+fn new_results(
     analysis: &Analysis,
-    (id, cost): (CallId, &mut CallCost),
-    (parent_id, parent): (CallId, &CallCost),
-) {
-    let (log, size) = (&analysis.log, cost.prompt());
-    let preamble = match (log.call(parent_id).prompt, log.call(id).prompt) {
+    (parent, id): (CallId, CallId),
+    size: u32,
+    doubtful: DoubtfulUsage,
+) -> u32 {
+    let log = &analysis.log;
+    match (log.call(parent).prompt, log.call(id).prompt) {
         (Some(old), Some(new)) => {
-            let scale = analysis.scales[id].as_billed(size.into());
-            let results = |prompt: Prompt| log.prompts[prompt[Section::History]].result_weight;
-            cost.new_results = scale.span(results(new) - results(old));
-            let [old, new] = [old, new].map(|it| log.prompts.weight_before(it, Section::History));
-            let is_similar = (new - old).max(old - new) <= old / 2
-                && parent.model.spec.tokenizer == cost.model.spec.tokenizer;
-            if !is_similar || cost.preamble == cost.cache.cached {
-                return;
-            }
-            parent
-                .preamble
-                .saturating_add(scale.span(new - old))
-                .saturating_sub(scale.span(old - new))
+            let results = log.prompts.added_results(old[Section::History], new[Section::History]);
+            analysis.scales[id].as_billed(size.into()).span(results)
         }
         // Without requests, all growth besides the parent's reply is taken to be tool results.
         (_, None) => {
-            let growth = size.saturating_sub(parent.prompt());
-            cost.new_results = growth.saturating_sub(parent.tokens.output);
-            parent.preamble
+            let (_, before) = billed_tokens(analysis, parent, doubtful);
+            size.saturating_sub(narrow(before.prompt())).saturating_sub(before.output)
         }
-        (None, Some(_)) => return,
-    };
-    if parent.preamble > 0 {
-        let preamble = preamble.min(size);
-        let ends_preamble = cost.preamble_breakpoint == cost.preamble;
-        cost.preamble_breakpoint =
-            if ends_preamble { preamble } else { cost.preamble_breakpoint.min(preamble) };
-        cost.preamble = preamble;
+        (None, Some(_)) => 0,
     }
 }
 
 /// Whether this call is the first to work from a compacted context.
 fn follows_compaction(analysis: &Analysis, id: CallId) -> bool {
     let (log, link) = (&analysis.log, &analysis.links[id]);
-    let compacts_itself = |call: &Call| continues_after_summary(log.prompts.blocks(&call.reply));
+    let compacts_itself =
+        |call: &Call| continues_after_summary(log.prompts.reply(call.answer.reply));
     let call = log.call(id);
     compacts_itself(call)
         || link.parent().map(|parent| log.call(parent)).is_some_and(|parent| {

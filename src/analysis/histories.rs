@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::replay::Batch;
 use super::result::Analysis;
-use crate::model::{CallId, NodeId, Section, ToolId, Weight, narrow};
+use crate::model::{CallId, NodeId, Section, ToolId, Weight, narrow, nearest, prefetch};
 
 /// The histories of a batch of conversations. A call shares the blocks that its parent had.
 pub struct Histories {
@@ -55,20 +55,22 @@ pub struct SizedHistory {
 
 impl Histories {
     pub fn of(analysis: &Analysis, batch: &Batch) -> Self {
-        let mut all = Self { blocks: Vec::new(), calls: Vec::with_capacity(batch.slots.len()) };
-        batch.preload();
-        // The same for the end of each history.
-        for slot in batch.slots {
-            let (log, link) = (&analysis.log, &analysis.links[slot.call]);
-            let end = log.call(slot.call).prompt.unwrap_or_default()[Section::History];
-            std::hint::black_box((log.prompts[end].key, link.relation.reusable));
-        }
+        let mut all = Self {
+            blocks: Vec::with_capacity(2 * batch.slots.len()),
+            calls: Vec::with_capacity(batch.slots.len()),
+        };
+        prefetch_histories(analysis, batch);
+        let mut added = Vec::new();
         for (index, slot) in batch.slots.iter().enumerate() {
             let parent = slot.parent(index).map(|at| (batch.slots[at].call, all.calls[at].last));
             let history = match analysis.log.call(slot.call).prompt {
-                Some(prompt) => {
-                    all.add_logged(analysis, slot.call, prompt[Section::History], parent)
-                }
+                Some(prompt) => all.add_logged(
+                    analysis,
+                    slot.call,
+                    prompt[Section::History],
+                    parent,
+                    &mut added,
+                ),
                 None => all.add_unlogged(analysis, slot.call, parent),
             };
             all.calls.push(history);
@@ -93,13 +95,14 @@ impl Histories {
         Some(self.blocks.len() as u32 - 1)
     }
 
-    /// `parent` is the parent call and the last block of its history.
+    /// `parent` is the parent call and the last block of its history. `added` is only a buffer.
     fn add_logged(
         &mut self,
         analysis: &Analysis,
         call: CallId,
         end: NodeId,
         parent: Option<(CallId, Option<u32>)>,
+        added: &mut Vec<NodeId>,
     ) -> SizedHistory {
         let (log, cost) = (&analysis.log, &analysis.costs[call]);
         let prompts = &log.prompts;
@@ -117,11 +120,17 @@ impl Histories {
             gone_tokens = gone_tokens.saturating_add(block.tokens);
             last = block.previous;
         }
-        let added = prompts.beyond(prompts[common].depth, end);
-        let known = |node| gone.get(&prompts.block(node).hash).copied();
+        added.clear();
+        added.extend(
+            prompts.back_from(end).take((prompts[end].depth - prompts[common].depth) as usize),
+        );
+        added.reverse();
+        let known = |node| {
+            if gone.is_empty() { None } else { gone.get(&prompts.block(node).hash).copied() }
+        };
         let mut unknown = UnknownBlocks::default();
         let mut room = cost.prompt().saturating_sub(cost.preamble).saturating_sub(self.size(last));
-        for &node in &added {
+        for &node in &*added {
             match (known(node), prompts.block(node)) {
                 (Some(tokens), _) => room = room.saturating_sub(tokens),
                 (None, block) if block.is_opaque() => unknown.opaque += block.weight,
@@ -131,10 +140,12 @@ impl Histories {
         let (text_scale, opaque_scale) = unknown.scales(room, cost.model.spec.tokenizer.factor());
 
         let old_turns = analysis.links[call].relation.reusable;
-        for node in added {
+        for &node in &*added {
             let block = prompts.block(node);
             let scale = if block.is_opaque() { opaque_scale } else { text_scale };
-            let tokens = known(node).unwrap_or((f64::from(block.weight.0) * scale).round() as u32);
+            let tokens = known(node).unwrap_or(
+                nearest(f64::from(block.weight.0) * scale).clamp(0, u32::MAX.into()) as u32,
+            );
             if known(node).is_some() || prompts[node].weight <= old_turns {
                 gone_tokens = gone_tokens.saturating_sub(tokens);
             }
@@ -159,7 +170,7 @@ impl Histories {
             && !cost.compacted
         {
             (last, reply) = (parents_last, costs[parent].tokens.output);
-            tools = log.prompts.tool_uses(&log.call(parent).tool_uses);
+            tools = log.prompts.tool_uses(log.call(parent).answer.reply);
         }
         let growth = size.saturating_sub(self.size(last));
         let bytes: u64 = tools.iter().map(|it| u64::from(it.result_bytes)).sum();
@@ -180,6 +191,30 @@ impl Histories {
             last = self.push(last, content, tokens);
         }
         SizedHistory { last, dropped: 0 }
+    }
+}
+
+/// Prefetches the calls of a batch and the newest blocks of their histories, which are scattered
+/// over the log. Each round needs the addresses that the one before it has fetched.
+fn prefetch_histories(analysis: &Analysis, batch: &Batch) {
+    /// A call usually adds a reply and a message or two.
+    const NEWEST_BLOCKS: usize = 3;
+    let (log, ids) = (&analysis.log, batch.slots.iter().map(|slot| slot.call));
+    for id in ids.clone() {
+        prefetch(log.call(id));
+        prefetch(&analysis.costs[id]);
+        prefetch(&analysis.links[id]);
+        prefetch(&analysis.scales[id]);
+    }
+    let end = |id| log.call(id).prompt.unwrap_or_default()[Section::History];
+    let mut nodes: Vec<_> = ids.map(end).inspect(|&end| prefetch(&log.prompts[end])).collect();
+    for _ in 0..NEWEST_BLOCKS {
+        nodes.retain(|node| !node.is_empty());
+        for node in &mut nodes {
+            prefetch(log.prompts.block(*node));
+            *node = log.prompts[*node].parent;
+            prefetch(&log.prompts[*node]);
+        }
     }
 }
 

@@ -3,12 +3,13 @@
 //! Several earlier calls may have sent a prefix that a call could reuse: its parent, a sibling, a
 //! similar conversation, or any call with the same text. The longest of these prefixes wins.
 
+use rayon::prelude::*;
+
 use super::result::Analysis;
 use crate::analysis::diff::history::HistoryChange;
 use crate::analysis::diff::{ChangeKind, Volatile};
-use crate::model::{
-    Basis, CLOSING_TOKENS, CallCost, CallId, Family, PrefixReuse, Section, Time, Weight, narrow,
-};
+use crate::ingest::CallLog;
+use crate::model::{Basis, CLOSING_TOKENS, CallId, Family, PrefixReuse, Section, Weight, narrow};
 
 /// A prefix that an earlier call could have left in the cache for this one.
 #[derive(Clone, Copy)]
@@ -20,66 +21,108 @@ struct ReusablePrefix {
     covers_preamble: bool,
 }
 
-/// Sets `ideal_read`, `ideal_cached` and `reuse` on every call.
-pub fn fill_in(analysis: &mut Analysis) {
-    let mut last_uses = LastUses::new(analysis.costs.len());
-    let mut latest_children = vec![None; analysis.costs.len()];
-    for id in CallId::all(analysis.costs.len()) {
-        let (link, cost) = (analysis.links[id], &analysis.costs[id]);
-        let sibling = link.parent().and_then(|parent| latest_children[parent].replace(id));
-        if cost.basis == Basis::Empty {
-            last_uses.skip(id, link.parent());
-            continue;
-        }
-        // If the server ran tools or edited the context, usage does not give the size of the
-        // prompt.
-        let server_worked = analysis.log.call(id).server_worked();
-        let candidates = if server_worked || cost.model.spec.cache.family == Family::None {
-            [None; 4]
-        } else {
-            [
-                from_any_call(analysis, id),
-                from_peer(analysis, id),
-                sibling.and_then(|sibling| from_sibling(analysis, id, sibling)),
-                from_parent(analysis, id),
-            ]
-        };
-        // Of prefixes with equal sizes this picks the last, so that the parent is preferred.
-        let longest = candidates.into_iter().flatten().max_by_key(|prefix| prefix.tokens);
-        let read = longest.map_or(cost.tokens.read, |prefix| ideal_read(analysis, id, prefix));
-        let source = longest.map(|prefix| prefix.from).or(link.parent());
-        let reuse = PrefixReuse {
-            appends: link.parent().is_some() && link.relation.shape == HistoryChange::Appends,
-            shares_preamble: candidates.iter().flatten().any(|prefix| prefix.covers_preamble),
-            written_by_other: source != link.parent()
-                && source.is_some_and(|other| {
-                    analysis.costs[other].cache.cached.abs_diff(read) <= CLOSING_TOKENS
-                }),
-            ..PrefixReuse::default()
-        };
-
-        let costs = &mut analysis.costs;
-        (costs[id].ideal_read, costs[id].ideal_cached, costs[id].reuse) = (read, read, reuse);
-        last_uses.record(costs, id, source);
-        if let Some(prefix) = longest {
-            let earlier = &mut costs[prefix.from];
-            earlier.ideal_cached = earlier.ideal_cached.max(read.min(earlier.prompt()));
-            // No call reads the prompt that a compaction replaces. The client could not know that
-            // in advance, so the parent's write does not count as wasted.
-            if let Some(parent) = link.parent()
-                && link.relation.shape.is_compaction()
-            {
-                keep_recorded_write(&mut costs[parent]);
-            }
-        }
-        if server_worked {
-            keep_recorded_write(&mut costs[id]);
-        }
-    }
+/// The fields `ideal_read`, `ideal_cached` and `reuse` of a `CallCost`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct IdealSizes {
+    pub read: u32,
+    pub cached: u32,
+    pub reuse: PrefixReuse,
 }
 
-fn keep_recorded_write(cost: &mut CallCost) {
-    cost.ideal_cached = cost.ideal_cached.max(narrow(cost.tokens.cached()));
+pub struct IdealUse {
+    pub sizes: IdealSizes,
+    /// The call that left the longest prefix for this one.
+    from: Option<CallId>,
+}
+
+/// The ideal use of the cache by every call. `preamble_of` gives the tokens of a call's tools and
+/// system prompt.
+pub fn of(analysis: &Analysis, preamble_of: impl Fn(CallId) -> u32) -> Vec<IdealUse> {
+    let (costs, siblings) = (&analysis.costs, previous_siblings(analysis));
+    let read_by =
+        |id| longest_read(analysis, id, siblings.get(CallId::index(id)).copied().flatten());
+    let mut all: Vec<_> = CallId::all_in_parallel(costs.len()).map(read_by).collect();
+    drop(siblings);
+
+    let mut last_uses = LastUses::new(&analysis.log);
+    for (id, cost) in costs.enumerate() {
+        let IdealUse { sizes: IdealSizes { read, ref mut reuse, .. }, from } = all[id];
+        if cost.basis == Basis::Empty {
+            last_uses.skip(id, cost.parent);
+            continue;
+        }
+        let source = from.or(cost.parent);
+        let reads_history =
+            |source| read > 0 && read.saturating_sub(preamble_of(source)) > CLOSING_TOKENS;
+        last_uses.record(id, source, source.is_some_and(reads_history), reuse);
+        let mut keep = |earlier: CallId, tokens: u32| {
+            all[earlier].sizes.cached = all[earlier].sizes.cached.max(tokens);
+        };
+        let Some(from) = from else { continue };
+        if read > 0 {
+            keep(from, read.min(costs[from].prompt()));
+        }
+        // No call reads the prompt that a compaction replaces. The client could not know that in
+        // advance, so the parent's write does not count as wasted.
+        if let Some(parent) = cost.parent
+            && analysis.links[id].relation.shape.is_compaction()
+        {
+            keep(parent, narrow(costs[parent].tokens.cached()));
+        }
+    }
+    all
+}
+
+/// For each call, the latest earlier call with the same parent. It is empty if no call has a parent.
+fn previous_siblings(analysis: &Analysis) -> Vec<Option<CallId>> {
+    if analysis.links.distinct().all(|link| link.parent().is_none()) {
+        return Vec::new();
+    }
+    let mut latest_children = vec![None; analysis.links.len()];
+    analysis
+        .links
+        .enumerate()
+        .map(|(id, link)| latest_children[link.parent()?].replace(id))
+        .collect()
+}
+
+/// What a call would read. The idle times, and what it must cache for later calls, are still unknown.
+fn longest_read(analysis: &Analysis, id: CallId, sibling: Option<CallId>) -> IdealUse {
+    let (link, cost) = (&analysis.links[id], &analysis.costs[id]);
+    let unchanged =
+        IdealSizes { read: cost.tokens.read, cached: cost.tokens.read, reuse: cost.reuse };
+    if cost.basis == Basis::Empty {
+        return IdealUse { sizes: unchanged, from: None };
+    }
+    // If the server ran tools or edited the context, usage does not give the size of the prompt.
+    let server_worked = analysis.log.call(id).server_worked();
+    let (mut longest, mut shares_preamble) = (None::<ReusablePrefix>, false);
+    // Of prefixes with equal sizes this keeps the last, so that the parent is preferred.
+    let mut consider = |prefix: Option<ReusablePrefix>| {
+        let Some(prefix) = prefix else { return };
+        shares_preamble |= prefix.covers_preamble;
+        longest = longest.filter(|known| known.tokens > prefix.tokens).or(Some(prefix));
+    };
+    if !server_worked && cost.model.spec.cache.family != Family::None {
+        consider(from_any_call(analysis, id));
+        if link.compared_with().is_some() {
+            consider(from_peer(analysis, id));
+            consider(sibling.and_then(|sibling| from_sibling(analysis, id, sibling)));
+            consider(from_parent(analysis, id));
+        }
+    }
+    let read = longest.map_or(cost.tokens.read, |prefix| ideal_read(analysis, id, prefix));
+    let from = longest.map(|prefix| prefix.from);
+    let reuse = PrefixReuse {
+        appends: link.parent().is_some() && link.relation.shape == HistoryChange::Appends,
+        shares_preamble,
+        written_by_other: from.filter(|_| from != link.parent()).is_some_and(|other| {
+            analysis.costs[other].cache.cached.abs_diff(read) <= CLOSING_TOKENS
+        }),
+        ..PrefixReuse::default()
+    };
+    let cached = if server_worked { read.max(narrow(cost.tokens.cached())) } else { read };
+    IdealUse { sizes: IdealSizes { read, cached, reuse }, from }
 }
 
 /// The size of `prefix`, or the recorded read if that is larger or within the margin of error.
@@ -194,7 +237,7 @@ fn from_any_call(analysis: &Analysis, id: CallId) -> Option<ReusablePrefix> {
     if analysis.links[id].partial {
         return None;
     }
-    let shared = analysis.forecasts[id].shared?;
+    let shared = analysis.shared_prefixes[id]?;
     let covers_preamble = shared.weight >= preamble_weight(analysis, id)?;
     Some(ReusablePrefix {
         covers_preamble,
@@ -202,18 +245,20 @@ fn from_any_call(analysis: &Analysis, id: CallId) -> Option<ReusablePrefix> {
     })
 }
 
-/// When each prefix was last used, in a cache in which every break is fixed.
-struct LastUses {
-    /// For each call, when its whole prompt was last sent or read.
-    prompts: Vec<Option<Time>>,
+/// Which call last used each prefix, in a cache in which every break is fixed.
+struct LastUses<'a> {
+    log: &'a CallLog,
+    /// For each call, the last call that sent or read its whole prompt.
+    prompts: Vec<Option<CallId>>,
     /// For each call, its index in `preambles`. Calls with the same preamble have the same index.
     preamble_of: Vec<u32>,
-    preambles: Vec<Option<Time>>,
+    preambles: Vec<Option<CallId>>,
 }
 
-impl LastUses {
-    fn new(calls: usize) -> Self {
-        Self { prompts: vec![None; calls], preamble_of: vec![0; calls], preambles: vec![None] }
+impl<'a> LastUses<'a> {
+    fn new(log: &'a CallLog) -> Self {
+        let calls = log.calls.len();
+        Self { log, prompts: vec![None; calls], preamble_of: vec![0; calls], preambles: vec![None] }
     }
 
     /// Skips a failed call, which does not use the cache. Its children see the times of its parent.
@@ -225,29 +270,32 @@ impl LastUses {
     }
 
     /// Sets the idle times of a call that reads from `source`, and notes its use of the cache.
-    fn record(&mut self, costs: &mut [CallCost], id: CallId, source: Option<CallId>) {
-        let now = costs[id].time;
-        let idle_since = |then: Option<Time>| {
-            now.zip(then).map_or(0, |(now, then)| now.seconds_since(then).ceil() as u16)
+    fn record(
+        &mut self,
+        id: CallId,
+        source: Option<CallId>,
+        reads_history: bool,
+        reuse: &mut PrefixReuse,
+    ) {
+        let idle_since = |earlier: Option<CallId>| {
+            let millis = self.log.call(id).time?.millis() - self.log.call(earlier?).time?.millis();
+            Some(((millis + 999) / 1000).clamp(0, u16::MAX.into()) as u16)
         };
         let mut place = None;
         if let Some(source) = source {
-            let reads_history =
-                costs[id].ideal_read.saturating_sub(costs[source].preamble) > CLOSING_TOKENS;
-            let (cost, shared_place) = (&mut costs[id], self.preamble_of[source]);
-            cost.reuse.preamble_idle = idle_since(self.preambles[shared_place as usize]);
-            cost.reuse.idle = cost.reuse.preamble_idle;
+            let shared_place = self.preamble_of[source];
+            reuse.preamble_idle = idle_since(self.preambles[shared_place as usize]).unwrap_or(0);
+            reuse.idle = reuse.preamble_idle;
             if reads_history {
-                cost.reuse.idle = idle_since(self.prompts[source]);
-                self.prompts[source] = now;
+                reuse.idle = idle_since(self.prompts[source].replace(id)).unwrap_or(0);
             }
-            place = cost.reuse.shares_preamble.then_some(shared_place);
+            place = reuse.shares_preamble.then_some(shared_place);
         }
         let place = place.unwrap_or_else(|| {
             self.preambles.push(None);
             self.preambles.len() as u32 - 1
         });
         (self.prompts[id], self.preamble_of[id], self.preambles[place as usize]) =
-            (now, place, now);
+            (Some(id), place, Some(id));
     }
 }

@@ -9,6 +9,7 @@ pub mod diff;
 pub mod histories;
 mod ideal;
 pub mod lineage;
+mod preambles;
 pub mod profile;
 pub mod replay;
 mod result;
@@ -16,41 +17,75 @@ pub mod windows;
 
 pub use result::Analysis;
 
-use crate::analysis::cache::TokenScale;
+use crate::analysis::cache::{Simulation, TokenScale};
 use crate::analysis::call_costs::DoubtfulUsage;
 use crate::analysis::diff::{Change, Changes, Pair};
-use crate::analysis::lineage::{Link, Pairing, Peer};
+use crate::analysis::lineage::{Lineage, Link, Pairing, Peer};
+use crate::analysis::preambles::Preambles;
 use crate::analysis::profile::Profiles;
 use crate::catalog::Catalog;
 use crate::ingest::CallLog;
-use crate::model::{App, Basis, CallCost, CallId};
+use crate::model::{App, Basis, CallCost, CallId, Column};
 
 impl Analysis {
     pub fn new(mut log: CallLog, catalog: &Catalog, pairing: Pairing) -> Self {
         if pairing == Pairing::ByContent {
             lineage::put_parents_first(&mut log);
         }
-        let continuing = CallId::enumerate(&log.calls).filter(|(_, c)| c.follows.is_some());
+        let continuing = if log.states_parents { &log.calls[..] } else { &[] };
+        let continuing = CallId::enumerate(continuing).filter(|(_, call)| call.follows.is_some());
         let logged_prompts = continuing.filter_map(|(id, call)| Some((id, call.prompt?))).collect();
-        let profiles = Profiles::new(&log.calls, catalog);
         let stated = lineage::stated_links(&mut log, pairing);
-        // Finding the shared prefixes takes one thread, and linking leaves threads idle.
-        let ((links, apps), prefixes) = rayon::join(
-            || lineage::trace(&log, &profiles, pairing, stated),
+        let profiles = Profiles::new(&log.calls, catalog);
+        // Each `join` pairs a step that takes one thread with a step that can use the others.
+        let (shared_prefixes, (Lineage { links, threads, apps }, scales)) = rayon::join(
             || cache::shared_prefixes(&log, &profiles),
+            || {
+                let lineage = lineage::trace(&log, &profiles, pairing, stated);
+                let scales = TokenScale::for_all(&log, &profiles, &lineage);
+                (lineage, scales)
+            },
         );
-        let scales = TokenScale::for_all(&log, &profiles, &links);
-        let changes = Changes::of_all(links.len(), |new| {
-            let pair = |old| Pair { log: &log, profiles: &profiles, old, new };
-            links[new].compared_with().map_or(Vec::new(), |old| changes_of(pair(old), &links[new]))
-        });
-        let forecasts = cache::simulate(&log, &profiles, &links, &changes, &scales, prefixes);
-        let costs = Vec::new();
-        let mut analysis =
-            Self { log, profiles, links, apps, changes, scales, forecasts, costs, logged_prompts };
-        analysis.costs = call_costs::of(&analysis, catalog, DoubtfulUsage::Priced);
-        ideal::fill_in(&mut analysis);
+        let changes_of = |new| {
+            let (link, pair) =
+                (&links[new], |old| Pair { log: &log, profiles: &profiles, old, new });
+            link.compared_with().map_or(Vec::new(), |old| changes_of(pair(old), link))
+        };
+        let simulation =
+            Simulation { log: &log, profiles: &profiles, links: &links, scales: &scales };
+        let (from_entries, changes) =
+            rayon::join(|| simulation.play_entries(), || Changes::of_all(links.len(), changes_of));
+        let forecasts = simulation.forecasts(from_entries, &changes, &shared_prefixes);
+        let mut analysis = Self {
+            log,
+            profiles,
+            links,
+            threads,
+            apps,
+            changes,
+            scales,
+            shared_prefixes,
+            forecasts,
+            costs: Column::default(),
+            logged_prompts,
+        };
+        analysis.work_out_costs(catalog, DoubtfulUsage::Priced);
         analysis
+    }
+
+    fn work_out_costs(&mut self, catalog: &Catalog, doubtful: DoubtfulUsage) {
+        self.costs = Column::default();
+        self.costs = call_costs::of(self, catalog, doubtful);
+        let preambles = Preambles::of(self);
+        let ideal = ideal::of(self, |id| preambles.get(&self.costs, id).tokens);
+        let patch = |id| (preambles.inherited(id), ideal[id].sizes);
+        self.costs.patch(patch, |cost, (preamble, ideal)| {
+            if let Some(preamble) = preamble {
+                (cost.preamble, cost.preamble_breakpoint) = (preamble.tokens, preamble.breakpoint);
+            }
+            (cost.ideal_read, cost.ideal_cached, cost.reuse) =
+                (ideal.read, ideal.cached, ideal.reuse);
+        });
     }
 
     /// Repeats the analysis for only the applications that `keep` accepts. They keep their names.
@@ -79,10 +114,8 @@ impl Analysis {
             Basis::Recorded => self.scales[id].is_mock(),
             basis => basis == Basis::RecordedWithoutCache,
         };
-        if CallId::enumerate(&self.costs).any(is_doubtful) {
-            self.costs = Vec::new();
-            self.costs = call_costs::of(self, catalog, DoubtfulUsage::Simulated);
-            ideal::fill_in(self);
+        if self.costs.enumerate().any(is_doubtful) {
+            self.work_out_costs(catalog, DoubtfulUsage::Simulated);
         }
     }
 }

@@ -14,6 +14,8 @@ pub struct Profile {
     /// For each section of the prompt, a hash of everything besides the prompt's text that its
     /// cache entries depend on: the provider, the model and some settings.
     pub salts: [u64; 3],
+    /// The context window, if the log states it.
+    pub window: Option<u32>,
 }
 
 /// The profile of every call. Most calls share one of a few.
@@ -38,6 +40,11 @@ impl Profiles {
         &self.distinct[self.of_call[call] as usize]
     }
 
+    /// The profile of some call, for each distinct configuration.
+    pub fn distinct(&self) -> &[Profile] {
+        &self.distinct
+    }
+
     pub fn spec(&self, call: CallId) -> &ModelSpec {
         self.of(call).model.spec()
     }
@@ -56,7 +63,7 @@ impl Profile {
             let salt = &mut salts[setting.level as usize];
             *salt = mix(*salt, mix(setting.kind as u64, hash(&setting.value)));
         }
-        Self { model, settings, salts }
+        Self { model, settings, salts, window: route.window }
     }
 
     /// Whether the model's default for this kind of setting is known.

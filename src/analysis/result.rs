@@ -1,27 +1,31 @@
 //! All that is known about the calls of a log.
 
 use super::apps::Apps;
-use super::cache::{Forecast, TokenScale};
+use super::cache::{Forecast, SharedPrefix, TokenScale};
 use super::diff::{Changes, Pair};
 use super::lineage::Link;
 use super::profile::Profiles;
 use super::replay::CallOrder;
 use super::windows::Windows;
 use crate::ingest::CallLog;
-use crate::model::{Basis, CallCost, CallId, Prompt};
+use crate::model::{Basis, CallCost, CallId, Column, Prompt};
 
 /// All that is known about the calls of a log. Each public list has one value for each call, and is
 /// indexed by [`CallId`].
 pub struct Analysis {
     pub log: CallLog,
     pub profiles: Profiles,
-    pub links: Vec<Link>,
+    pub links: Column<Link>,
+    /// The number of each call's conversation, from 1.
+    pub threads: Vec<u32>,
     pub apps: Apps,
     /// How each call differs from its parent or, if it has none, from its peer.
     pub changes: Changes,
-    pub scales: Vec<TokenScale>,
-    pub forecasts: Vec<Forecast>,
-    pub costs: Vec<CallCost>,
+    pub scales: Column<TokenScale>,
+    /// The longest prefix that an earlier call sent too, whether or not it was cached.
+    pub shared_prefixes: Vec<Option<SharedPrefix>>,
+    pub forecasts: Column<Forecast>,
+    pub costs: Column<CallCost>,
     /// The prompts as they were logged, for the calls whose history the server holds. Linking
     /// replaces these with the whole prompts.
     pub(super) logged_prompts: Vec<(CallId, Prompt)>,
@@ -38,7 +42,8 @@ impl Analysis {
     /// Otherwise the window in the log is used, or else the one in the catalog.
     pub fn replay_order(&self, window: Option<u32>) -> (CallOrder, Windows) {
         let (costs, apps, windows) = (&self.costs, &self.apps, Windows::new(&self.costs, window));
-        let window_of = |id| window.or(self.log.call(id).config.window).or(windows.of(&costs[id]));
+        let window_of =
+            |id| window.or(self.profiles.of(id).window).or_else(|| windows.of(&costs[id]));
         (CallOrder::new(costs, apps.all().len(), |id| apps.of(id), window_of), windows)
     }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use jiff::civil::Date;
 
-use crate::model::{Billing, ModelSpec, Priced, Provider, Tariff, Time};
+use crate::model::{Billing, ModelSpec, Priced, PricedRef, Provider, Tariff, Time};
 use listing::Listing;
 pub use overrides::{CustomModel, Overrides, Price};
 use schedule::Validity;
@@ -31,9 +31,9 @@ pub struct Catalog {
 #[derive(Clone, Debug)]
 pub struct Model {
     /// The prices, each with the period in which it applies. If periods overlap, the last one wins.
-    periods: Arc<[(Validity, Arc<Priced>)]>,
+    periods: Arc<[(Validity, PricedRef)]>,
     /// The user's own price, or no price, for a moment that no period covers.
-    otherwise: Arc<Priced>,
+    otherwise: PricedRef,
     /// The moment at which a call without a time is priced, in milliseconds since 1970.
     undated: i64,
     uses_fallback: bool,
@@ -84,7 +84,8 @@ impl Catalog {
         let periods = if own_price.is_some() { Vec::new() } else { listing.periods() };
         let uses_fallback = own_price.is_none() && periods.is_empty() && self.fallback().is_some();
         let price = own_price.or(self.overrides.fallback);
-        let priced = |tariff: Option<Tariff>| Arc::new(Priced { spec: spec.clone(), tariff });
+        let priced =
+            |tariff: Option<Tariff>| PricedRef::from(Priced { spec: spec.clone(), tariff });
         Model {
             periods: periods.into_iter().map(|(when, cost)| (when, priced(Some(cost)))).collect(),
             otherwise: priced(price.map(|price| price.tariff(&listing.rules))),
@@ -100,10 +101,10 @@ impl Model {
     }
 
     /// The model as it was priced at `time`, or on the catalog's date.
-    pub fn at(&self, time: Option<Time>) -> Arc<Priced> {
+    pub fn at(&self, time: Option<Time>) -> PricedRef {
         let millis = time.map_or(self.undated, Time::millis);
         let period = self.periods.iter().rev().find(|(when, _)| when.holds(millis));
-        Arc::clone(period.map_or(&self.otherwise, |(_, priced)| priced))
+        period.map_or(self.otherwise, |&(_, priced)| priced)
     }
 
     /// Whether the price is the one from `--price`, so that [`Price::assumption`] applies.

@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
-use crate::model::{AppTotals, Basis, CallId, Finding, Tokens, Usd};
+use crate::model::{AppTotals, Basis, Finding, Tokens, Usd};
 
 /// One row for each application. The one that lost the most comes first, then the most expensive.
 pub fn app_totals(analysis: &Analysis, findings: &[Finding]) -> Vec<AppTotals> {
     let apps = analysis.apps.all();
     let mut sums = vec![(Tokens::default(), None); apps.len()];
-    for (id, cost) in CallId::enumerate(&analysis.costs) {
+    for (id, cost) in analysis.costs.enumerate() {
         let (counted, usd) = &mut sums[analysis.apps.of(id).index()];
         *usd = Usd::add_known(*usd, cost.usd());
         if cost.basis == Basis::Recorded {

@@ -48,8 +48,9 @@ impl<'a> Checker<'a> {
     /// What every rule finds on a call. At most one diagnostic is charged with the call's loss.
     pub fn diagnostics(&self, id: CallId) -> Vec<Diagnostic<'_>> {
         let (call, mut found) = (self.call(id), Vec::new());
-        for (_, check) in rules::REGISTRY {
-            check(call, &mut found);
+        rules::check(call, &mut found);
+        if found.is_empty() {
+            return found;
         }
         loss::assign(call, &mut found);
         for diagnostic in &mut found {

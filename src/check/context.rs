@@ -2,14 +2,14 @@
 
 use super::hindsight::Hindsight;
 use crate::analysis::Analysis;
-use crate::analysis::cache::{self, Forecast, Obstacle, Point, TokenScale, View};
+use crate::analysis::cache::{self, Forecast, Obstacle, Point, SharedPrefix, TokenScale, View};
 use crate::analysis::diff::history::HistoryChange;
 use crate::analysis::diff::{self, Change, Pair};
 use crate::analysis::lineage::Link;
 use crate::ingest::CallLog;
 use crate::model::{
-    Agent, Basis, Block, CacheRules, Call, CallCost, CallId, Evidence, ModelSpec, NodeId, Outcome,
-    PromptTree, Section, Tokens, Weight,
+    Agent, Basis, Block, CacheRules, Call, CallCost, CallId, Evidence, Labels, ModelSpec, NodeId,
+    Outcome, PromptTree, Section, Tokens, Weight,
 };
 
 /// After this long, every cache is cold unless the request asked for a longer lifetime.
@@ -35,6 +35,13 @@ pub struct CallContext<'a> {
     pub id: CallId,
     /// How the request differs from the parent's or, if there is no parent, from the peer's.
     pub changes: &'a [Change],
+    record: &'a Call,
+    link: &'a Link,
+    scale: &'a TokenScale,
+    forecast: &'a Forecast,
+    cost: &'a CallCost,
+    /// Many rules ask for this, so it is worked out once.
+    is_real_miss: bool,
 }
 
 /// Whether a call read everything that its parent or peer had left in the cache.
@@ -56,13 +63,27 @@ pub enum ForecastOutcome {
 }
 
 impl<'a> CallContext<'a> {
+    #[inline]
     pub(super) fn new(
         analysis: &'a Analysis,
         hindsight: &'a Hindsight,
         options: &'a RuleOptions,
         id: CallId,
     ) -> Self {
-        Self { analysis, hindsight, options, id, changes: &analysis.changes[id] }
+        let call = Self {
+            analysis,
+            hindsight,
+            options,
+            id,
+            changes: &analysis.changes[id],
+            record: analysis.log.call(id),
+            link: &analysis.links[id],
+            scale: &analysis.scales[id],
+            forecast: &analysis.forecasts[id],
+            cost: &analysis.costs[id],
+            is_real_miss: false,
+        };
+        Self { is_real_miss: call.lost_more_than_margin(), ..call }
     }
 
     pub fn other(self, id: CallId) -> Self {
@@ -88,11 +109,25 @@ impl<'a> CallContext<'a> {
 
     /// The call as it was read from the log.
     pub fn record(self) -> &'a Call {
-        self.log().call(self.id)
+        self.record
+    }
+
+    pub fn labels(self) -> &'a Labels {
+        self.log().labels(self.record())
     }
 
     pub fn link(self) -> &'a Link {
-        &self.analysis.links[self.id]
+        self.link
+    }
+
+    /// The number of the call's conversation.
+    pub fn thread(self) -> u32 {
+        self.analysis.threads[self.id]
+    }
+
+    /// The longest prefix that an earlier call sent too, whether or not it was cached.
+    pub fn shared_prefix(self) -> Option<SharedPrefix> {
+        self.analysis.shared_prefixes[self.id]
     }
 
     pub fn history_change(self) -> HistoryChange {
@@ -100,11 +135,11 @@ impl<'a> CallContext<'a> {
     }
 
     pub fn scale(self) -> &'a TokenScale {
-        &self.analysis.scales[self.id]
+        self.scale
     }
 
     pub fn forecast(self) -> &'a Forecast {
-        &self.analysis.forecasts[self.id]
+        self.forecast
     }
 
     /// Why the call could not read a longer cache entry. An entry that was written only seconds
@@ -117,7 +152,7 @@ impl<'a> CallContext<'a> {
     }
 
     pub fn cost(self) -> &'a CallCost {
-        &self.analysis.costs[self.id]
+        self.cost
     }
 
     pub fn spec(self) -> &'a ModelSpec {
@@ -138,7 +173,11 @@ impl<'a> CallContext<'a> {
         if self.record().config.automatic_breakpoint.is_some() {
             return None;
         }
-        self.view()?.breakpoints().pop().map(|(point, _)| point)
+        let prompt = self.record().prompt?;
+        let has_breakpoint =
+            |&section: &Section| self.prompts().breakpoints(prompt[section]).next().is_some();
+        let section = Section::ALL.into_iter().rfind(has_breakpoint)?;
+        self.view()?.breakpoints_in(section).next().map(|(point, _)| point)
     }
 
     /// The last node of the history.
@@ -153,7 +192,7 @@ impl<'a> CallContext<'a> {
     }
 
     pub fn reply(self) -> &'a [Block] {
-        self.prompts().blocks(&self.record().reply)
+        self.prompts().reply(self.record().answer.reply)
     }
 
     /// The agent whose transcript this call comes from, such as "Claude Code".
@@ -175,7 +214,7 @@ impl<'a> CallContext<'a> {
     /// Whether the request has a cache breakpoint of any kind.
     pub fn asks_for_caching(self) -> bool {
         self.record().config.automatic_breakpoint.is_some()
-            || self.view().is_some_and(|view| !view.breakpoints().is_empty())
+            || self.last_explicit_breakpoint().is_some()
     }
 
     /// Whether `tokens` reaches the model's minimum cacheable size, even if the estimate is too
@@ -236,7 +275,7 @@ impl<'a> CallContext<'a> {
         if !self.scale().is_mock() {
             return self.cost().ideal_read;
         }
-        let shared = self.forecast().shared.map_or(0, |shared| self.scale().at(shared.weight));
+        let shared = self.shared_prefix().map_or(0, |shared| self.scale().at(shared.weight));
         self.cache().cacheable(shared)
     }
 
@@ -252,6 +291,11 @@ impl<'a> CallContext<'a> {
     /// Whether the call lost more tokens than rounding, estimation errors or trimming by the server
     /// can explain.
     pub fn is_real_miss(self) -> bool {
+        self.is_real_miss
+    }
+
+    #[inline]
+    fn lost_more_than_margin(self) -> bool {
         let readable = u64::from(self.readable());
         if readable == 0 {
             return false;

@@ -93,8 +93,8 @@ fn has_midnight_between(earlier: Time, later: Time) -> bool {
 /// several prompts or models. They are not if they share a session, or if the change is to a clock,
 /// a UUID or a cache key, which no evaluation varies on purpose.
 fn may_be_evaluation(call: CallContext, parent: CallContext, what: ChangeKind) -> bool {
-    let session = call.record().labels.session();
-    let is_one_session = session.is_some() && session == parent.record().labels.session();
+    let session = call.labels().session();
+    let is_one_session = session.is_some() && session == parent.labels().session();
     let is_a_variant = !matches!(
         what,
         ChangeKind::Volatile(Volatile::Time | Volatile::Uuid)
@@ -148,8 +148,8 @@ fn follows_shared_text(call: CallContext, change: &Change) -> bool {
 /// identify the user or the tenant.
 fn has_other_owner(call: CallContext) -> bool {
     call.pair().is_some_and(|pair| {
-        let (old, new) = pair.calls();
-        ["user", "tenant"].iter().any(|name| old.labels.get(name) != new.labels.get(name))
+        let [old, new] = [pair.old, pair.new].map(|id| call.other(id).labels());
+        ["user", "tenant"].iter().any(|name| old.get(name) != new.get(name))
     })
 }
 

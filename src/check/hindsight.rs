@@ -118,21 +118,37 @@ impl Hindsight {
     pub fn new(analysis: &Analysis, token_budget: Option<u64>) -> Self {
         let mut this =
             Self { apps: vec![AppFacts::default(); analysis.apps.all().len()], ..Self::default() };
-        this.add_up(analysis, token_budget);
-        if !this.conversations.is_empty() {
+        // The two halves need nothing from each other, so each fills in a copy of its own.
+        let ((), later) = rayon::join(
+            || {
+                this.add_up(analysis, token_budget);
+                this.group_varying_values(analysis);
+                this.find_bare_retries(analysis);
+            },
+            || Self::of_later_calls(analysis),
+        );
+        for (thread, facts) in later.conversations {
+            let own = this.conversations.entry(thread).or_default();
+            (own.copies, own.returns_to_prompt) = (facts.copies, facts.returns_to_prompt);
+        }
+        Self { calls: later.calls, dead_ends: later.dead_ends, ..this }
+    }
+
+    /// The facts that depend on how conversations go on.
+    fn of_later_calls(analysis: &Analysis) -> Self {
+        let mut this = Self::default();
+        if analysis.links.distinct().any(|link| link.parent().is_some()) {
             this.look_ahead(analysis);
             this.find_second_models(analysis);
             this.count_copies(analysis);
-            this.find_bare_retries(analysis);
             this.count_dead_ends(analysis);
         }
-        this.group_varying_values(analysis);
         this
     }
 
     /// Goes through the calls in order, and keeps running totals.
     fn add_up(&mut self, analysis: &Analysis, token_budget: Option<u64>) {
-        for (id, link) in CallId::enumerate(&analysis.links) {
+        for (id, link) in analysis.links.enumerate() {
             let (cost, scale) = (&analysis.costs[id], &analysis.scales[id]);
             let app = &mut self.apps[analysis.apps.of(id).index()];
             if scale.trusted {
@@ -156,7 +172,7 @@ impl Hindsight {
             }
             let mut single = ConversationFacts::default();
             let conversation = if link.continued || link.parent().is_some() {
-                self.conversations.entry(link.thread).or_default()
+                self.conversations.entry(analysis.threads[id]).or_default()
             } else {
                 &mut single
             };
@@ -197,7 +213,7 @@ impl Hindsight {
     fn look_ahead(&mut self, analysis: &Analysis) {
         let (log, links) = (&analysis.log, &analysis.links);
         self.calls = vec![CallOutlook::default(); links.len()];
-        for (id, link) in CallId::enumerate(links).rev() {
+        for (id, link) in links.enumerate().rev() {
             let (Some(parent), child) = (link.parent(), self.calls[id]) else { continue };
             let (parent, compacted) = (&mut self.calls[parent], analysis.costs[id].compacted);
             parent.is_resumed |=
@@ -209,7 +225,7 @@ impl Hindsight {
             let prompt = log.call(id).prompt?;
             Some((analysis.apps.of(id), log.prompts[prompt[Section::System]].key))
         };
-        let branches = CallId::enumerate(links).filter_map(|(id, link)| {
+        let branches = links.enumerate().filter_map(|(id, link)| {
             let parent = link.parent()?;
             (!analysis.changes[id].is_empty() && system(parent) != system(id))
                 .then(|| (id, self.calls[parent].is_resumed))
@@ -219,7 +235,7 @@ impl Hindsight {
             branches.iter().filter(|(_, resumed)| *resumed).map(|&(id, _)| system(id)).collect();
         let mut left = FxHashSet::default();
         for (id, is_resumed) in branches {
-            let thread = links[id].thread;
+            let thread = analysis.threads[id];
             left.extend(links[id].parent().map(|parent| (thread, system(parent))));
             self.conversations.entry(thread).or_default().returns_to_prompt |=
                 left.contains(&(thread, system(id)));
@@ -231,7 +247,7 @@ impl Hindsight {
     }
 
     fn find_second_models(&mut self, analysis: &Analysis) {
-        let switches = CallId::enumerate(&analysis.links).filter_map(|(id, link)| {
+        let switches = analysis.links.enumerate().filter_map(|(id, link)| {
             let is_resumed = self.calls[link.parent()?].is_resumed;
             let changes_model = analysis.changes[id].iter().any(|it| it.what == ChangeKind::Model);
             changes_model.then_some((id, is_resumed))
@@ -249,7 +265,7 @@ impl Hindsight {
     /// Several samples of one answer, or answers that the user had written again, count once.
     fn count_dead_ends(&mut self, analysis: &Analysis) {
         let mut seen = FxHashSet::default();
-        for (id, link) in CallId::enumerate(&analysis.links) {
+        for (id, link) in analysis.links.enumerate() {
             if let Some(key) = self.dead_end_key(analysis, id) {
                 *self.dead_ends.entry(key).or_default() += u32::from(seen.insert((key, link.turn)));
             }
@@ -264,10 +280,13 @@ impl Hindsight {
             return None;
         }
         let end = Some(log.call(id).prompt?[Section::History]).filter(|end| !end.is_empty())?;
-        Some(mix(link.thread.into(), log.prompts.block(end).hash))
+        Some(mix(analysis.threads[id].into(), log.prompts.block(end).hash))
     }
 
     fn find_bare_retries(&mut self, analysis: &Analysis) {
+        if self.conversations.is_empty() {
+            return;
+        }
         let (log, mut failed) = (&analysis.log, FxHashSet::default());
         for (id, call) in CallId::enumerate(&log.calls) {
             if !call.failed() && failed.is_empty() {
@@ -278,7 +297,7 @@ impl Hindsight {
                 continue;
             }
             let request =
-                (analysis.apps.of(id), call.labels.session(), log.prompts.block(end).hash);
+                (analysis.apps.of(id), log.labels(call).session(), log.prompts.block(end).hash);
             if call.failed() && analysis.links[id].turn > 1 {
                 failed.insert(request);
             } else if failed.remove(&request)
@@ -294,26 +313,31 @@ impl Hindsight {
         // Repeated text is rare, so a set of hashes rules out most calls before the slower search
         // for copies.
         let mut seen = FxHashSet::default();
-        for (id, link) in CallId::enumerate(&analysis.links) {
-            let hash = |node| mix(link.thread.into(), analysis.log.prompts.block(node).hash);
+        for id in CallId::all(analysis.links.len()) {
+            let hash =
+                |node| mix(analysis.threads[id].into(), analysis.log.prompts.block(node).hash);
             if analysis.appended_texts(id).filter(|&node| !seen.insert(hash(node))).count() == 0 {
                 continue;
             }
             let (tokens, sent) = (analysis.copied_tokens(id), self.outlook(id).resends + 1);
-            let copies = &mut self.conversations.entry(link.thread).or_default().copies;
+            let copies = &mut self.conversations.entry(analysis.threads[id]).or_default().copies;
             copies.calls += u32::from(tokens > 0);
             copies.tokens += u64::from(tokens) * u64::from(sent);
         }
     }
 
     fn group_varying_values(&mut self, analysis: &Analysis) {
+        if analysis.links.distinct().all(|link| link.peer().is_none()) {
+            return;
+        }
         let (log, prompts) = (&analysis.log, &analysis.log.prompts);
         let preamble = |id| {
             (analysis.apps.of(id), prompts.preamble_key(log.call(id).prompt.unwrap_or_default()))
         };
         let mut members = FxHashMap::default();
-        for (id, link) in CallId::enumerate(&analysis.links) {
-            let Some(((peer, _), pair)) = link.peer().zip(analysis.pair(id)) else { continue };
+        for (id, link) in analysis.links.enumerate() {
+            let Some((peer, _)) = link.peer() else { continue };
+            let Some(pair) = analysis.pair(id) else { continue };
             if !analysis.changes[id].iter().any(|c| matches!(c.what, ChangeKind::Volatile(_))) {
                 continue;
             }
@@ -332,7 +356,7 @@ impl Hindsight {
         if members.is_empty() {
             return;
         }
-        for (id, link) in CallId::enumerate(&analysis.links) {
+        for (id, link) in analysis.links.enumerate() {
             if let Some(&(member, first)) = members.get(&preamble(id))
                 && member != id
                 && !log.call(id).failed()

@@ -39,7 +39,7 @@ fn lost_usd(call: CallContext) -> Option<Usd> {
         });
     let fixed = Tokens { read: paid.read + lost - left, write_long, write_short, uncached, ..paid };
 
-    let source = call.link().parent().or(call.forecast().shared.map(|shared| shared.by));
+    let source = call.link().parent().or(call.shared_prefix().map(|shared| shared.by));
     let unwritten = source.map(|id| call.other(id)).map_or(0, |source| {
         let cached = source.billed().cached().max(source.cost().ideal_read.into());
         u64::from(cost.ideal_read).saturating_sub(cached).min(lost)

@@ -23,7 +23,7 @@ pub fn simulate_caching(
     if is_few(calls) || !is_few(without_request.count() as u64) {
         return None;
     }
-    let totals: Totals = analysis.costs.iter().map(Totals::of).sum();
+    let totals: Totals = Totals::of_all(&analysis.costs);
     let findings = Findings::of(&Checker::new(analysis, options)).findings;
     Some(SimulatedCaching {
         calls,

@@ -51,7 +51,7 @@ impl<'a> Tally<'a> {
         let is_compared =
             link.parent().is_some() && call.history_change() != HistoryChange::Unknown;
         summary.calls += 1;
-        summary.threads = summary.threads.max(link.thread.into());
+        summary.threads = summary.threads.max(call.thread().into());
         summary.compared_calls += u64::from(is_compared);
         summary.failed_calls += u64::from(record.failed());
         summary.estimated_calls += u64::from(cost.basis == Basis::Estimated);

@@ -30,7 +30,10 @@ pub struct CallsReport {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn calls(logs: Logs, config: &Config) -> Result<CallsReport, Error> {
-    Ok(CallsReport { logs: logs.analyse(config)?, rule_options: config.rule_options.clone() })
+    Ok(CallsReport {
+        logs: logs.analyse_with_ids(config)?,
+        rule_options: config.rule_options.clone(),
+    })
 }
 
 impl CallsReport {

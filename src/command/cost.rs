@@ -61,14 +61,13 @@ pub struct CostReport {
 /// ```
 pub fn cost(logs: Logs, options: &CostOptions, config: &Config) -> Result<CostReport, Error> {
     let mut logs = logs.analyse(config)?;
-    logs.analysis.log.forget_response_ids();
     let model = options.model.as_ref().map(|name| priced_model(&logs.catalog, name)).transpose()?;
     let checker = Checker::new(&logs.analysis, &config.rule_options);
     let mut found = Findings::of(&checker);
     let summary = (options.view.format == Format::Html).then(|| found.summary(&checker));
     drop(checker);
     // The rules judge the calls as they were sent. Only the prices are those of the other model.
-    let repriced = model.as_ref().map(|model| reprice(&mut logs.analysis.costs, &model.at(None)));
+    let repriced = model.as_ref().map(|model| reprice(&mut logs.analysis.costs, model.at(None)));
     let (analysis, catalog) = (&logs.analysis, &logs.catalog);
     let (order, windows) = analysis.replay_order(options.scenarios.window);
     let savings = found.test_fixes(analysis, &order);
@@ -86,7 +85,7 @@ pub fn cost(logs: Logs, options: &CostOptions, config: &Config) -> Result<CostRe
         savings: &savings,
         app_name: &app_name,
     };
-    let settings = settings(&options.scenarios, None, catalog, recorded.main_model())?;
+    let settings = settings(&options.scenarios, None, catalog, recorded.main_model().as_deref())?;
     let mut costs = recorded
         .costs(&settings, options.by.as_deref(), options.view.detail())
         .map_err(Error::new)?;
@@ -123,7 +122,7 @@ pub fn plan(options: &PlanOptions, config: &Config) -> Result<CostReport, Error>
         ));
     }
     let settings = settings(&options.scenarios, Some(options.restarts), &catalog, Some(&model))?;
-    let mut costs = planned::costs(options.shape, &model, &settings, options.view.detail());
+    let mut costs = planned::costs(options.shape, model, &settings, options.view.detail());
     costs.caveats.extend(given_price(&catalog, [&listed].into_iter()));
     Ok(CostReport { costs, view: options.view, findings: None, problems: Vec::new() })
 }

@@ -34,7 +34,6 @@ pub struct FindingsReport {
 /// ```
 pub fn check(logs: Logs, config: &Config) -> Result<FindingsReport, Error> {
     let mut logs = logs.analyse(config)?;
-    logs.analysis.log.forget_response_ids();
     let (mut found, problems) = findings_in(&logs, config)?;
     if let Summary::Logs(summary) = &mut found.summary
         && config.policy.has_limits()

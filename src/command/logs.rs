@@ -69,7 +69,20 @@ impl Logs {
     }
 
     /// Reads and analyses the logs. It is an error if they hold no model call.
-    pub(super) fn analyse(mut self, config: &Config) -> Result<AnalysedLogs, Error> {
+    pub(super) fn analyse(self, config: &Config) -> Result<AnalysedLogs, Error> {
+        self.analyse_after(config, CallLog::forget_response_ids)
+    }
+
+    /// Like [`Self::analyse`], for a report that shows the id of each response.
+    pub(super) fn analyse_with_ids(self, config: &Config) -> Result<AnalysedLogs, Error> {
+        self.analyse_after(config, |_| {})
+    }
+
+    fn analyse_after(
+        mut self,
+        config: &Config,
+        prepare: fn(&mut CallLog),
+    ) -> Result<AnalysedLogs, Error> {
         let pairing = if self.consecutive { Pairing::Consecutive } else { Pairing::ByContent };
         let period = if self.since.or(self.until).is_some() { " for that period" } else { "" };
         let conditions = std::mem::take(&mut self.conditions);
@@ -80,6 +93,7 @@ impl Logs {
                 if log.calls.is_empty() {
                     return Err(Error::new(format!("no model call found in {names}{period}")));
                 }
+                prepare(log);
                 selection.keep_calls(log).map_err(Error::new)
             })?;
         let analysis = selection.keep_apps(analysis, &catalog, pairing)?;

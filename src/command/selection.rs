@@ -11,7 +11,7 @@ use crate::analysis::lineage::Pairing;
 use crate::catalog::Catalog;
 use crate::ingest::CallLog;
 use crate::model::humanize::some_of;
-use crate::model::{App, Call};
+use crate::model::{App, Call, LabelSets};
 
 /// The label that selects an application, whether the log names it or its prompt does.
 const APP: &str = "app";
@@ -47,8 +47,10 @@ impl Selection<'_> {
     pub fn keep_calls(&self, log: &mut CallLog) -> Result<(), String> {
         let labels: BTreeSet<_> = self.0.iter().map(|condition| &condition.label).collect();
         for label in labels.into_iter().filter(|&label| label != APP) {
-            let is_selected =
-                |call: &Call| value_of(call, label).is_some_and(|value| self.accepts(label, value));
+            let is_selected = |call: &Call| {
+                value_of(call, label, &log.label_sets)
+                    .is_some_and(|value| self.accepts(label, value))
+            };
             if !log.calls.iter().any(is_selected) {
                 return Err(nothing_matches(label, log));
             }
@@ -81,17 +83,18 @@ impl Selection<'_> {
     }
 }
 
-fn value_of<'a>(call: &'a Call, label: &str) -> Option<&'a str> {
-    call.labels.get(label).or((label == MODEL).then_some(&call.config.model))
+fn value_of<'a>(call: &'a Call, label: &str, labels: &'a LabelSets) -> Option<&'a str> {
+    labels[call.labels].get(label).or((label == MODEL).then_some(&call.config.model))
 }
 
 /// Says which values or labels the calls do have.
 fn nothing_matches(label: &str, log: &CallLog) -> String {
-    let values: BTreeSet<_> = log.calls.iter().filter_map(|call| value_of(call, label)).collect();
+    let values: BTreeSet<_> =
+        log.calls.iter().filter_map(|call| value_of(call, label, &log.label_sets)).collect();
     if !values.is_empty() {
         return no_such_value(label, values);
     }
-    let names = log.calls.iter().flat_map(|call| call.labels.iter()).map(|(name, _)| name);
+    let names = log.calls.iter().flat_map(|call| log.labels(call).iter()).map(|(name, _)| name);
     let names: BTreeSet<_> = names.chain([APP, MODEL]).collect();
     let listed = some_of(names.iter().take(MOST_LISTED), names.len());
     format!("no call has a label named `{label}`; --where can use {listed}")

@@ -8,7 +8,7 @@ use super::groups::BillGroup;
 use crate::analysis::Analysis;
 use crate::catalog::agents::AgentFacts;
 use crate::model::humanize::{percent, plural, some_of};
-use crate::model::{Call, CallCost, CallId, Totals, Usd};
+use crate::model::{Call, CallCost, Totals, Usd};
 
 const MOST_NAMED: usize = 3;
 /// The cost that a client logged is mentioned if it differs from ctxlint's figure by more than this
@@ -75,7 +75,7 @@ impl CostCaveat {
         let (mut charged, mut simulated, mut lifetimes, mut compactions) = (0, 0, 0, 0);
         let (mut stubs, mut misfits, mut copied) = (0, 0, Totals::default());
         let (mut sums, mut compared, mut ours, mut theirs) = (0, 0, Usd::ZERO, Usd::ZERO);
-        for (id, cost) in CallId::enumerate(&analysis.costs) {
+        for (id, cost) in analysis.costs.enumerate() {
             let call = analysis.log.call(id);
             charged += u64::from(
                 cost.model.tariff.is_none() && cost.usd().is_some() && !cost.is_client_figure(),

@@ -4,10 +4,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conversation_map::ConversationMap;
-use super::groups::BillGroups;
+use super::groups::BillGroup;
 use super::scenarios::{ScenarioBuilder, ScenarioName, ScenarioTable};
+use crate::analysis::replay::ReplayedCall;
 use crate::check::savings::FindingMisses;
-use crate::model::{Basis, CallCost, CallId, Totals, Usd};
+use crate::model::{Basis, CallCost, CallId, Column, Totals, Usd};
 
 const MOST_POINTS: usize = 240;
 const CHARTED: [ScenarioName; 5] = [
@@ -55,7 +56,8 @@ pub struct ConversationCurves {
 pub struct Timeline {
     pub curves: Vec<Curve>,
     pub buckets: Vec<CallBucket>,
-    pub days: BillGroups,
+    /// Empty for a planned loop, which has no dates.
+    pub days: Vec<BillGroup>,
 }
 
 /// The neighbouring calls that make one point of a chart.
@@ -70,27 +72,29 @@ pub struct CallBucket {
 
 impl Charts {
     pub(super) fn new(
-        calls: &[CallCost],
+        calls: &Column<CallCost>,
         builder: &ScenarioBuilder,
         table: &ScenarioTable,
         detail: Detail,
+        thread_of: impl Fn(CallId) -> u32 + Sync,
         window_of: impl Fn(&CallCost) -> Option<u32>,
     ) -> Self {
         let names = CHARTED
             .into_iter()
             .filter(|&name| table.get(name).is_some_and(|it| !it.never_triggers()));
         let conversation = || {
-            let thread = largest_conversation(calls)?;
-            let members = CallId::enumerate(calls).filter(|(_, call)| call.thread == thread);
-            let ids: Vec<_> = members.map(|(id, _)| id).collect();
+            let thread = largest_conversation(calls, &thread_of)?;
+            let is_member = |id| thread_of(id) == thread;
+            let ids: Vec<_> = CallId::all(calls.len()).filter(|&id| is_member(id)).collect();
             let place = |call| ids.partition_point(|&other| other < call);
-            let curve = |name| Curve::new(builder, name, Some(thread), ids.len(), place);
+            let curve = |name| Curve::new(name, builder.calls(name, &is_member), ids.len(), place);
             let (window, curves) =
                 (window_of(&calls[*ids.last()?]), names.clone().map(curve).collect());
             Some(ConversationCurves { thread, calls: ids.len() as u64, window, curves })
         };
         let timeline = || {
-            let curve = |name| Curve::new(builder, name, None, calls.len(), CallId::index);
+            let curve =
+                |name| Curve::new(name, builder.calls(name, &|_| true), calls.len(), CallId::index);
             Timeline::new(calls, names.clone().map(curve).collect())
         };
         Self {
@@ -102,10 +106,15 @@ impl Charts {
 }
 
 /// The conversation that sent the most tokens, among those that are long enough to draw.
-fn largest_conversation(calls: &[CallCost]) -> Option<u32> {
+fn largest_conversation(
+    calls: &Column<CallCost>,
+    thread_of: impl Fn(CallId) -> u32,
+) -> Option<u32> {
     let mut sent: FxHashMap<u32, u64> = FxHashMap::default();
-    for call in calls.iter().filter(|call| call.is_late_turn && call.basis != Basis::Empty) {
-        *sent.entry(call.thread).or_default() += call.tokens.prompt();
+    for (id, call) in
+        calls.enumerate().filter(|(_, call)| call.is_late_turn && call.basis != Basis::Empty)
+    {
+        *sent.entry(thread_of(id)).or_default() += call.tokens.prompt();
     }
     sent.into_iter().max_by_key(|&(thread, tokens)| (tokens, !thread)).map(|(thread, _)| thread)
 }
@@ -118,15 +127,14 @@ fn point(place: usize, calls: usize) -> usize {
 impl Curve {
     /// `place` gives the index of a call among the `calls` that are drawn.
     fn new(
-        builder: &ScenarioBuilder,
         name: ScenarioName,
-        thread: Option<u32>,
+        replayed: Vec<ReplayedCall>,
         calls: usize,
         place: impl Fn(CallId) -> usize,
     ) -> Self {
         let mut usd = vec![Usd::ZERO; calls.min(MOST_POINTS)];
         let mut context = vec![0; usd.len()];
-        for call in builder.calls(name, thread) {
+        for call in replayed {
             let at = point(place(call.call), calls);
             usd[at] += call.usd;
             context[at] = call.prompt.max(context[at]);
@@ -151,19 +159,19 @@ impl Curve {
 }
 
 impl Timeline {
-    fn new(calls: &[CallCost], curves: Vec<Curve>) -> Self {
+    fn new(calls: &Column<CallCost>, curves: Vec<Curve>) -> Self {
         let mut buckets = vec![CallBucket::default(); calls.len().min(MOST_POINTS)];
-        for (id, call) in CallId::enumerate(calls).rev() {
+        for (id, call) in calls.enumerate().rev() {
             let bucket = &mut buckets[point(id.index(), calls.len())];
             bucket.first_call = id.number();
             bucket.totals += Totals::of(call);
             bucket.compactions += u64::from(call.compacted);
         }
-        Self { curves, buckets, days: BillGroups::by_day(calls) }
+        Self { curves, buckets, days: Vec::new() }
     }
 
     /// Counts the calls that lost tokens to some finding.
-    pub(super) fn mark_breaks(&mut self, calls: &[CallCost], findings: &[FindingMisses]) {
+    pub(super) fn mark_breaks(&mut self, calls: &Column<CallCost>, findings: &[FindingMisses]) {
         let missed = findings.iter().flat_map(|finding| &finding.misses).map(|miss| miss.call);
         let lost_tokens = |&id: &CallId| calls[id].ideal_read > calls[id].cache.read;
         for id in FxHashSet::from_iter(missed.filter(lost_tokens)) {

@@ -50,8 +50,9 @@ impl ConversationMap {
         app_name: &dyn Fn(AppId) -> String,
     ) -> Vec<Self> {
         let mut sums = FxHashMap::<u32, (Option<Usd>, u64)>::default();
-        for call in workload.calls().filter(|call| call.parent.is_some()) {
-            let (usd, tokens) = sums.entry(call.thread).or_default();
+        let calls = workload.slots.iter().map(|slot| (slot.call, &workload.costs[slot.call]));
+        for (id, call) in calls.filter(|(_, call)| call.parent.is_some()) {
+            let (usd, tokens) = sums.entry(analysis.threads[id]).or_default();
             (*usd, *tokens) = (Usd::add_known(*usd, call.usd()), *tokens + call.tokens.prompt());
         }
         let mut ranked = Vec::from_iter(sums);
@@ -70,7 +71,8 @@ impl ConversationMap {
         thread: u32,
     ) -> Option<Self> {
         let costs = workload.costs;
-        let slots = (0..).zip(workload.slots).filter(|(_, slot)| costs[slot.call].thread == thread);
+        let slots =
+            (0..).zip(workload.slots).filter(|(_, slot)| analysis.threads[slot.call] == thread);
         let mut calls: Vec<(CallId, u32)> =
             slots.map(|(position, slot)| (slot.call, position)).collect();
         calls.sort_unstable();
@@ -131,7 +133,7 @@ fn first_misses(
     for &(rule, all) in causes {
         for miss in &all.misses {
             let cost = &analysis.costs[miss.call];
-            if cost.thread == thread && cost.ideal_read > cost.cache.read {
+            if analysis.threads[miss.call] == thread && cost.ideal_read > cost.cache.read {
                 let position = |weight| tokens_before(analysis, miss.call, weight);
                 let cause = (rule, miss.intact.map_or(cost.cache.read, position));
                 let known = first.entry(miss.call).or_insert(cause);

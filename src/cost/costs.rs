@@ -13,12 +13,9 @@ use super::groups::BillGroups;
 use super::plan::PlannedLoop;
 use super::reprice::Repriced;
 use super::scenarios::ScenarioTable;
-use crate::model::{CallCost, Finding, Totals, Usd};
+use crate::model::{CallCost, Column, Finding, Totals, Usd};
 
 const DAYS_PER_MONTH: f64 = 30.0;
-/// A log that spans this share of a day counts as a whole day, because its first and last calls are
-/// a little less than 24 hours apart.
-const NEARLY_A_DAY: f64 = 0.97;
 
 #[derive(Serialize)]
 pub struct Costs {
@@ -115,7 +112,7 @@ pub struct AppBill {
 impl Costs {
     /// The parts of the report that a log and a plan have in common.
     pub(super) fn new(
-        calls: &[CallCost],
+        calls: &Column<CallCost>,
         bill: &Attribution,
         mut table: ScenarioTable,
         advice: AllAdvice,
@@ -153,11 +150,9 @@ impl Costs {
         }
         Self {
             total: TotalBill { totals, output_usd: if_priced(bill.output.usd) },
-            threads: calls.iter().filter(|call| call.parent.is_none()).count() as u64,
+            threads: calls.count(|call| call.parent.is_none()),
             saving_usd: if_priced(advice.lossless_saving),
-            monthly_factor: runs_per_day
-                .or_else(|| Some(1.0 / days_spanned(calls)?))
-                .map(|it| it * DAYS_PER_MONTH),
+            monthly_factor: runs_per_day.map(|runs| runs * DAYS_PER_MONTH),
             fixes: advice.fixes,
             makeup: makeup.collect(),
             tools: tools.collect(),
@@ -177,14 +172,6 @@ impl Costs {
     pub fn monthly(&self, usd: Usd) -> Option<Usd> {
         Some(Usd::from_dollars(usd.dollars() * self.monthly_factor?))
     }
-}
-
-/// The days from the first call to the last. Returns `None` for less than a day, which is too short
-/// to estimate a month from.
-fn days_spanned(calls: &[CallCost]) -> Option<f64> {
-    let times = || calls.iter().filter_map(|call| call.time);
-    let days = times().max()?.seconds_since(times().min()?) / 86_400.0;
-    (days >= NEARLY_A_DAY).then_some(days.max(1.0))
 }
 
 fn only_groups<S: Serializer>(groups: &BillGroups, serializer: S) -> Result<S::Ok, S::Error> {

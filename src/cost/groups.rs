@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::hash::Hash;
 
+use indexmap::IndexMap;
 use jiff::civil::Date;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
 use crate::analysis::Analysis;
 use crate::model::humanize::grouped;
-use crate::model::{AppId, CallCost, CallId, Time, Totals};
+use crate::model::{AppId, CallCost, CallId, Column, Time, Totals};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct BillGroup {
@@ -34,41 +35,47 @@ impl BillGroups {
         analysis: &Analysis,
         app_name: impl Fn(AppId) -> String,
     ) -> Result<Self, String> {
-        let (log, costs) = (&analysis.log, &analysis.costs[..]);
+        let (log, costs) = (&analysis.log, &analysis.costs);
         Ok(match key {
             "app" => Self::new(key, costs, |id| analysis.apps.of(id), |app, _| app_name(app)),
             "model" => Self::by_model(costs),
-            "day" => Self::by_day(costs),
+            "day" => Self::by_day(analysis),
             "thread" | "conversation" => {
                 let name = |thread, first| format!("{thread} ({})", log.location(first));
-                Self::new(key, costs, |id| costs[id].thread, name)
+                Self::new(key, costs, |id| analysis.threads[id], name)
             }
             "file" => {
                 let name = |_, first| log.file_name(log.call(first)).to_owned();
                 Self::new(key, costs, |id| log.call(id).file, name)
             }
-            label if log.calls.iter().any(|call| call.labels.get(label).is_some()) => {
+            label if log.calls.iter().any(|call| log.labels(call).get(label).is_some()) => {
                 let name = |value: Option<&str>, _| value.unwrap_or("(none)").to_owned();
-                Self::new(key, costs, |id| log.call(id).labels.get(label), name)
+                Self::new(key, costs, |id| log.labels(log.call(id)).get(label), name)
             }
             label => {
                 let mut known = BTreeSet::from(["app", "conversation", "day", "file", "model"]);
-                known
-                    .extend(log.calls.iter().flat_map(|it| it.labels.iter()).map(|(name, _)| name));
+                known.extend(
+                    log.calls.iter().flat_map(|it| log.labels(it).iter()).map(|(name, _)| name),
+                );
                 let known = Vec::from_iter(known).join(", ");
                 return Err(format!("no call has a `{label}`; these logs can be split by {known}"));
             }
         })
     }
 
-    pub fn by_model(costs: &[CallCost]) -> Self {
-        let name = |name: &str, _| if name.is_empty() { "(unnamed)" } else { name }.to_owned();
-        Self::new("model", costs, |id| costs[id].model.spec.name.as_str(), name)
+    pub fn by_model(costs: &Column<CallCost>) -> Self {
+        let mut by_name = IndexMap::<&str, Totals, FxBuildHasher>::default();
+        for (cost, calls) in costs.counted() {
+            *by_name.entry(&cost.model.spec.name).or_default() += Totals::of(cost).times(calls);
+        }
+        let name = |name: &str| if name.is_empty() { "(unnamed)" } else { name }.to_owned();
+        Self::ranked("model", by_name.into_iter().map(|(key, totals)| (name(key), totals)))
     }
 
-    pub fn by_day(costs: &[CallCost]) -> Self {
+    pub fn by_day(analysis: &Analysis) -> Self {
         let name = |day: Option<Date>, _| day.map_or("(undated)".to_owned(), |day| day.to_string());
-        let mut days = Self::new("day", costs, |id| costs[id].time.map(Time::day), name);
+        let day_of = |id| analysis.log.call(id).time.map(Time::day);
+        let mut days = Self::new("day", &analysis.costs, day_of, name);
         days.groups.sort_by(|a, b| a.name.cmp(&b.name));
         days
     }
@@ -76,19 +83,21 @@ impl BillGroups {
     /// `name` makes the label of a group from its key and its first call.
     fn new<K: Copy + Hash + Eq>(
         by: &str,
-        costs: &[CallCost],
+        costs: &Column<CallCost>,
         key_of: impl Fn(CallId) -> K,
         name: impl Fn(K, CallId) -> String,
     ) -> Self {
-        let (mut groups, mut indices) = (Vec::new(), FxHashMap::default());
-        for (id, cost) in CallId::enumerate(costs) {
+        let mut by_key = IndexMap::<K, (String, Totals), FxBuildHasher>::default();
+        for (id, cost) in costs.enumerate() {
             let key = key_of(id);
-            let index = *indices.entry(key).or_insert_with(|| {
-                groups.push(BillGroup { name: name(key, id), totals: Totals::default() });
-                groups.len() - 1
-            });
-            groups[index].totals += Totals::of(cost);
+            let new_group = || (name(key, id), Totals::default());
+            by_key.entry(key).or_insert_with(new_group).1 += Totals::of(cost);
         }
+        Self::ranked(by, by_key.into_values())
+    }
+
+    fn ranked(by: &str, groups: impl Iterator<Item = (String, Totals)>) -> Self {
+        let mut groups: Vec<_> = groups.map(|(name, totals)| BillGroup { name, totals }).collect();
         groups.sort_by_cached_key(|it| Reverse((it.totals.usd, it.totals.tokens.prompt())));
         Self { by: by.to_owned(), groups }
     }

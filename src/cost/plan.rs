@@ -1,14 +1,13 @@
 //! An agent loop that is not built yet, and the calls that it would make.
 
 use std::iter;
-use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::attribution::{Attribution, BillPart, Spend};
 use crate::analysis::cache::has_expired;
 use crate::analysis::replay::{Caching, CallOrder, Transformation};
-use crate::model::{AppId, Basis, CallCost, CallId, PrefixReuse, Priced, Time, Tokens, Usd};
+use crate::model::{AppId, Basis, CallCost, CallId, Column, PrefixReuse, PricedRef, Tokens, Usd};
 
 /// One line of a memory index, which holds a title and a short description.
 pub(super) const INDEX_LINE_TOKENS: u32 = 25;
@@ -82,11 +81,11 @@ impl Loop {
     /// memories, and the run starts by fetching `reads` entries.
     pub(super) fn calls(
         &self,
-        model: &Arc<Priced>,
+        model: PricedRef,
         runs_per_day: Option<f64>,
         memory: u32,
         reads: u32,
-    ) -> Vec<CallCost> {
+    ) -> Column<CallCost> {
         let (preamble, rules) = (self.prefix_tokens + memory, model.spec.cache);
         let entry = self.memory.map_or(0, |memory| memory.entry_tokens);
         // Each item is a call's output, and what the next prompt gains.
@@ -97,7 +96,7 @@ impl Loop {
             .zip(rules.short_lifetime)
             .is_some_and(|(runs, lifetime)| !has_expired(SECONDS_PER_DAY / runs, lifetime));
 
-        let (mut prompt, mut new_results, mut seconds) = (preamble + self.step_tokens, 0, 0.0);
+        let (mut prompt, mut new_results) = (preamble + self.step_tokens, 0);
         let mut read = if starts_warm { rules.cacheable(preamble) } else { 0 };
         let call = |(turn, (output, gain)): (u32, (u32, u32))| {
             let is_first = turn == 0;
@@ -106,12 +105,11 @@ impl Loop {
                 Some(pause) if turn % self.pause_every == 0 => pause,
                 _ => STEP_SECONDS,
             };
-            seconds += pause;
             let idle = pause.ceil() as u16;
             let call = CallCost {
                 parent: CallId::new(turn as usize).previous(),
                 is_late_turn: turn >= 2,
-                time: Time::from_millis(1 + (seconds * 1e3) as i64),
+                is_dated: true,
                 basis: Basis::Estimated,
                 tokens: Tokens { uncached: prompt, output, ..Tokens::default() },
                 preamble,
@@ -129,20 +127,20 @@ impl Loop {
                     ..PrefixReuse::default()
                 },
                 accepts_pings: true,
-                ..CallCost::empty(Arc::clone(model))
+                ..CallCost::empty(model)
             };
             (read, new_results) = (rules.cacheable(prompt), gain.saturating_sub(output));
             prompt += gain;
             call
         };
-        (0..).zip(fetches.chain(work)).map(call).collect()
+        (0..).zip(fetches.chain(work)).map(call).collect::<Vec<_>>().into()
     }
 
     /// Splits the cost of `calls` by part of the prompt. The first step counts as a user message,
     /// and each later step as a reply and its tool results.
-    pub(super) fn attribution(&self, calls: &[CallCost]) -> Attribution {
+    pub(super) fn attribution(&self, calls: &Column<CallCost>) -> Attribution {
         let (mut bill, mut results) = (Attribution::default(), 0);
-        for call in calls {
+        for call in calls.iter() {
             let Some(tariff) = &call.model.tariff else { continue };
             let rates = tariff.rates(call.tokens.prompt());
             let spend = |tokens: u32, rate: u64| Spend {
@@ -163,7 +161,7 @@ impl Loop {
 }
 
 impl MemoryCost {
-    pub(super) fn new(name: &'static str, calls: &[CallCost]) -> Self {
+    pub(super) fn new(name: &'static str, calls: &Column<CallCost>) -> Self {
         let order = CallOrder::new(calls, 1, |_| AppId(0), |_| None);
         let workload = order.all(calls);
         let outcome = |caching| workload.replay(Transformation::of(caching)).total;
@@ -171,7 +169,7 @@ impl MemoryCost {
         Self {
             name,
             calls: calls.len() as u64,
-            preamble_tokens: calls.first().map_or(0, |call| call.preamble.into()),
+            preamble_tokens: calls.iter().next().map_or(0, |call| call.preamble.into()),
             peak_context_tokens: uncached.peak_context,
             no_cache_usd: uncached.usd,
             ideal_cache_usd: outcome(Caching::Ideal).usd,

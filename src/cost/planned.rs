@@ -1,7 +1,5 @@
 //! The report for an agent loop that is not built yet.
 
-use std::sync::Arc;
-
 use super::advice::{Advice, AdviceKind, AllAdvice, AppAdvice, ContextSearch, lossless};
 use super::charts::{Charts, Detail};
 use super::compaction_sizes::CompactionSizes;
@@ -14,14 +12,9 @@ use crate::analysis::replay::{
     SharedPart, Transformation, Workload,
 };
 use crate::check::savings::SetupAdvice;
-use crate::model::{Api, AppId, CallCost, Priced, RequestConfig, Tokenizer};
+use crate::model::{Api, AppId, CallCost, Priced, PricedRef, RequestConfig, Tokenizer};
 
-pub fn costs(
-    shape: Loop,
-    model: &Arc<Priced>,
-    settings: &ScenarioSettings,
-    detail: Detail,
-) -> Costs {
+pub fn costs(shape: Loop, model: PricedRef, settings: &ScenarioSettings, detail: Detail) -> Costs {
     let options = settings.options;
     let run = |memory, reads| shape.calls(model, options.runs_per_day, memory, reads);
     let calls = run(shape.memory.map_or(0, |memory| memory.entries * memory.entry_tokens), 0);
@@ -36,12 +29,9 @@ pub fn costs(
     let builder = ScenarioBuilder::new(&workload, settings, &sizes, window);
 
     let bill = shape.attribution(&calls);
-    let advice = AllAdvice::new(vec![advise(&workload, model, settings, &sizes)], bill.usd());
+    let advice = AllAdvice::new(vec![advise(&workload, &model, settings, &sizes)], bill.usd());
     let mut costs = Costs::new(&calls, &bill, builder.table(), advice, options.runs_per_day);
-    // A monthly figure needs `runs_per_day`. Unlike the time span of a log, the duration of one run
-    // says nothing about a month.
-    costs.monthly_factor = costs.monthly_factor.filter(|_| options.runs_per_day.is_some());
-    costs.charts = Charts::new(&calls, &builder, &costs.table, detail, |_| window);
+    costs.charts = Charts::new(&calls, &builder, &costs.table, detail, |_| 1, |_| window);
     costs.plan = Some(PlannedLoop {
         model: model.spec.name.clone(),
         window_tokens: window,
@@ -69,7 +59,7 @@ fn advise(
         let (fixed, options) = (Transformation::of(caching), settings.options);
         (caching, ContextSearch { workload, fixed, api, uses_threads: false, options, sizes }.run())
     };
-    let has_pauses = workload.calls().any(|call| u32::from(call.reuse.idle) > PING_SECONDS);
+    let has_pauses = workload.any_call(|call| u32::from(call.reuse.idle) > PING_SECONDS);
     let for_pauses =
         [Expiry::Long, Expiry::KeptAlive(MOST_USEFUL_PINGS)].into_iter().filter(|_| has_pauses);
     let cached = [Expiry::Short].into_iter().chain(for_pauses).map(Caching::Unbroken);

@@ -1,7 +1,5 @@
 //! The report for logged calls.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -19,10 +17,13 @@ use crate::analysis::Analysis;
 use crate::analysis::replay::{CacheSetup, CallOrder, Transformation};
 use crate::analysis::windows::Windows;
 use crate::check::savings::{AppSavings, FindingMisses, Savings, SetupAdvice};
-use crate::model::{AppId, Finding, Follows, Priced, Usd};
+use crate::model::{AppId, Finding, Follows, PricedRef, Usd};
 
 /// The report shows this many applications one by one.
 const MOST_APPS: usize = 12;
+/// A log that spans this share of a day counts as a whole day, because its first and last calls are
+/// a little less than 24 hours apart.
+const NEARLY_A_DAY: f64 = 0.97;
 
 /// Analysed logs, with what `check` has found in them.
 pub struct RecordedCalls<'a> {
@@ -45,30 +46,37 @@ impl RecordedCalls<'_> {
         by: Option<&str>,
         detail: Detail,
     ) -> Result<Costs, String> {
-        let (analysis, calls) = (self.analysis, &self.analysis.costs[..]);
+        let (analysis, calls) = (self.analysis, &self.analysis.costs);
         let by = by.map(|key| BillGroups::by(key, analysis, self.app_name)).transpose()?;
         let workload = self.order.all(calls);
         let sizes = match settings.options.summary_tokens {
             Some(tokens) => CompactionSizes::of_summary(Some(tokens)),
             None => CompactionSizes::measured(analysis, &workload),
         };
-        let builder = ScenarioBuilder::new(&workload, settings, &sizes, self.windows.common());
-        let bills = Attribution::by_app(analysis, self.order);
+        let scenarios = || {
+            let builder = ScenarioBuilder::new(&workload, settings, &sizes, self.windows.common());
+            (builder.table(), builder)
+        };
+        let advice_by_app = || {
+            let bills = Attribution::by_app(analysis, self.order);
+            let advise = |(app, bill)| self.advise(AppId(app as u32), bill, settings, &sizes);
+            (bills.par_iter().enumerate().filter_map(advise).collect(), bills)
+        };
+        let ((table, builder), (advice, bills)) = rayon::join(scenarios, advice_by_app);
         let mut bill = Attribution::default();
         bills.iter().for_each(|own| bill += own);
 
-        let advise = |(app, bill)| self.advise(AppId(app as u32), bill, settings, &sizes);
-        let advice =
-            AllAdvice::new(bills.par_iter().enumerate().filter_map(advise).collect(), bill.usd());
-        let mut costs =
-            Costs::new(calls, &bill, builder.table(), advice, settings.options.runs_per_day);
+        let runs_per_day = settings.options.runs_per_day.or_else(|| Some(1.0 / self.days()?));
+        let advice = AllAdvice::new(advice, bill.usd());
+        let mut costs = Costs::new(calls, &bill, table, advice, runs_per_day);
         costs.by = by;
         costs.losses = RuleLoss::all(self.findings);
         costs.apps = self.largest_apps(bills);
         costs.caveats = CostCaveat::all(analysis, &costs.total.totals, &costs.models.groups);
-        costs.charts =
-            Charts::new(calls, &builder, &costs.table, detail, |call| self.windows.of(call));
+        let (thread_of, window_of) = (|id| analysis.threads[id], |call: &_| self.windows.of(call));
+        costs.charts = Charts::new(calls, &builder, &costs.table, detail, thread_of, window_of);
         if let Some(timeline) = &mut costs.charts.timeline {
+            timeline.days = BillGroups::by_day(analysis).groups;
             timeline.mark_breaks(calls, self.misses);
             let rules = self.findings.iter().map(|finding| finding.rule.id);
             let causes: Vec<_> = rules.zip(self.misses).collect();
@@ -79,16 +87,22 @@ impl RecordedCalls<'_> {
     }
 
     /// The priced model that took the most prompt tokens.
-    pub fn main_model(&self) -> Option<&Priced> {
-        let mut tokens = FxHashMap::<*const Priced, (u64, &Priced)>::default();
-        for call in self.analysis.costs.iter().filter(|call| call.model.tariff.is_some()) {
-            tokens.entry(Arc::as_ptr(&call.model)).or_insert((0, &call.model)).0 +=
-                call.tokens.prompt();
+    pub fn main_model(&self) -> Option<PricedRef> {
+        let mut tokens = FxHashMap::<PricedRef, u64>::default();
+        for (call, count) in self.analysis.costs.counted() {
+            *tokens.entry(call.model).or_default() += call.tokens.prompt() * count;
         }
-        tokens
-            .into_values()
-            .max_by_key(|&(tokens, model)| (tokens, &model.spec.name))
-            .map(|(_, model)| model)
+        let priced = tokens.iter().filter(|(model, _)| model.tariff.is_some());
+        priced.max_by_key(|&(model, tokens)| (tokens, &model.spec.name)).map(|(model, _)| *model)
+    }
+
+    /// The days from the first call to the last. Returns `None` for less than a day, which is too
+    /// short to estimate a month from.
+    fn days(&self) -> Option<f64> {
+        let times = self.analysis.log.calls.par_iter().filter_map(|call| call.time);
+        let span = times.map(|time| (time, time)).reduce_with(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let days = span.map(|(first, last)| last.seconds_since(first))? / 86_400.0;
+        (days >= NEARLY_A_DAY).then_some(days.max(1.0))
     }
 
     fn advise(

@@ -1,12 +1,11 @@
 //! The same calls on another model.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
 use crate::model::humanize::{grouped, plural};
 use crate::model::{
-    CacheUse, CallCost, Extras, Family, Lifetime, Priced, Tokens, Totals, Usd, narrow,
+    CacheUse, CallCost, Column, Extras, Family, Lifetime, Priced, PricedRef, Tokens, Totals, Usd,
+    narrow,
 };
 
 /// Says that the figures are for another model than the one that ran.
@@ -19,19 +18,19 @@ pub struct Repriced {
 }
 
 /// Prices every call as if `model` had served it. Each call keeps its cache hits and misses.
-pub fn reprice(costs: &mut [CallCost], model: &Arc<Priced>) -> Repriced {
-    let billed_usd = costs.iter().map(Totals::of).sum::<Totals>().usd;
-    let rescaled = costs.iter().find(|cost| token_ratio(cost, model) != 1.0);
+pub fn reprice(costs: &mut Column<CallCost>, model: PricedRef) -> Repriced {
+    let billed_usd = Totals::of_all(costs).usd;
+    let rescaled = costs.distinct().find(|cost| token_ratio(cost, &model) != 1.0);
     let scaling = rescaled.map_or_else(String::new, |cost| {
         format!(
             " Token counts from {} are multiplied by {:.2}, because its tokenizer differs.",
             cost.model.spec.name,
-            token_ratio(cost, model)
+            token_ratio(cost, &model)
         )
     });
-    let hits = |costs: &[CallCost]| costs.iter().filter(|cost| cost.tokens.read > 0).count() as u64;
+    let hits = |costs: &Column<CallCost>| costs.count(|cost| cost.tokens.read > 0);
     let before = hits(costs);
-    costs.iter_mut().for_each(|cost| move_to(cost, model));
+    costs.distinct_mut().for_each(|cost| move_to(cost, model));
     let kept = match (before - hits(costs), model.spec.cache.family) {
         (0, _) => " and their cache hits".to_owned(),
         (_, Family::None) => ", but lose their cache hits, because it has no cache".to_owned(),
@@ -55,8 +54,8 @@ fn token_ratio(cost: &CallCost, model: &Priced) -> f64 {
     model.spec.tokenizer.factor() / cost.model.spec.tokenizer.factor()
 }
 
-fn move_to(cost: &mut CallCost, model: &Arc<Priced>) {
-    let (ratio, rules) = (token_ratio(cost, model), &model.spec.cache);
+fn move_to(cost: &mut CallCost, model: PricedRef) {
+    let (ratio, rules) = (token_ratio(cost, &model), &model.spec.cache);
     let scaled = |count: u64| (count as f64 * ratio).round() as u64;
     let size = |count: u32| narrow(scaled(count.into()));
     let cached = |prefix: u32| rules.cacheable(size(prefix));
@@ -82,7 +81,7 @@ fn move_to(cost: &mut CallCost, model: &Arc<Priced>) {
         )
     };
     *cost = CallCost {
-        model: Arc::clone(model),
+        model,
         tokens: split(&cost.tokens.wide(), needed).narrow(),
         extras: cost.extras.as_ref().map(|extras| {
             let tokens = split(&extras.tokens, 0);

@@ -1,9 +1,8 @@
 //! What the user can choose about the scenarios.
 
 use std::fmt;
-use std::sync::Arc;
 
-use crate::model::{Priced, humanize};
+use crate::model::{PricedRef, humanize};
 
 /// The lowest trigger that Anthropic's compaction accepts. No lower trigger is ever advised.
 pub const LOWEST_TRIGGER: u32 = 50_000;
@@ -54,7 +53,7 @@ impl Default for ScenarioOptions {
 pub struct ScenarioSettings<'a> {
     pub options: &'a ScenarioOptions,
     /// The model that summarises tool results, if a cheaper one is known.
-    pub summarizer: Option<Arc<Priced>>,
+    pub summarizer: Option<PricedRef>,
     /// Set for `plan`, and not for a log.
     pub restarts: Option<Restarts>,
 }

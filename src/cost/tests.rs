@@ -1,7 +1,5 @@
 //! Tests the scenarios on made-up calls, for cases that the flags of `plan` cannot describe.
 
-use std::sync::Arc;
-
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -11,13 +9,16 @@ use super::scenarios::{ScenarioBuilder, ScenarioName};
 use super::settings::{ScenarioOptions, ScenarioSettings, Threshold};
 use crate::analysis::replay::Transformation;
 use crate::analysis::replay::testing::{call, model, order, sonnet};
-use crate::model::{Basis, CacheUse, CallCost, Extras, Family, Priced, Time, Tokens, Usd};
+use crate::model::{
+    Basis, CacheUse, CallCost, Column, Extras, Family, Priced, PricedRef, Tokens, Usd,
+};
 
 fn with_builder<T>(
     calls: &[CallCost],
     options: &ScenarioOptions,
     look: impl Fn(&ScenarioBuilder) -> T,
 ) -> T {
+    let calls = &Column::from(calls.to_vec());
     let (order, sizes) = (order(calls), CompactionSizes::of_summary(None));
     let settings =
         ScenarioSettings { options, summarizer: Some(model("claude-haiku-4-5")), restarts: None };
@@ -34,9 +35,9 @@ fn usd(calls: &[CallCost], name: ScenarioName) -> Option<Usd> {
 fn undoing_a_compaction_drops_its_summary_call() {
     let model = model("claude-sonnet-4-6");
     let calls = [
-        call(&model, None, 0, 10_000),
-        CallCost { writes_summary: true, ..call(&model, Some(0), 10_000, 15_000) },
-        CallCost { compacted: true, ..call(&model, Some(1), 0, 2000) },
+        call(model, None, 0, 10_000),
+        CallCost { writes_summary: true, ..call(model, Some(0), 10_000, 15_000) },
+        CallCost { compacted: true, ..call(model, Some(1), 0, 2000) },
     ];
     assert_eq!(usd(&calls, ScenarioName::NoCompaction), Some(sonnet(5000, 10_000, 10_000, 0)));
 }
@@ -46,7 +47,7 @@ fn an_extra_pass_loses_its_cache_too() {
     let tokens = Tokens { read: 50_000, output: 100, ..Tokens::default() };
     let extras =
         Some(Box::new(Extras { tokens, usd: sonnet(0, 50_000, 0, 100), is_client_figure: false }));
-    let calls = [CallCost { extras, ..call(&model("claude-sonnet-4-6"), None, 0, 2000) }];
+    let calls = [CallCost { extras, ..call(model("claude-sonnet-4-6"), None, 0, 2000) }];
     assert_eq!(usd(&calls, ScenarioName::NoCache), Some(sonnet(52_000, 0, 0, 100)));
 }
 
@@ -54,7 +55,7 @@ fn an_extra_pass_loses_its_cache_too() {
 fn a_charge_without_rates_is_billed_but_not_replayed() {
     let extras = Extras { usd: Usd::from_dollars(0.25), ..Extras::default() };
     let calls =
-        [CallCost { extras: Some(Box::new(extras)), ..call(&model("acme-1"), None, 0, 2000) }];
+        [CallCost { extras: Some(Box::new(extras)), ..call(model("acme-1"), None, 0, 2000) }];
     assert_eq!(usd(&calls, ScenarioName::Recorded), Some(extras.usd));
     assert_eq!(usd(&calls, ScenarioName::NoCache), None);
 }
@@ -64,11 +65,11 @@ fn a_charge_without_rates_is_billed_but_not_replayed() {
 fn loop_cost(name: ScenarioName, (steps, family): (u32, Family), clear_at_least: u32) -> i128 {
     let mut priced = Priced::clone(&model("claude-sonnet-4-6"));
     priced.spec.cache.family = family;
-    let model = Arc::new(priced);
+    let model = PricedRef::from(priced);
     let size = |done: u32| 10_000 + 1200 * done;
     let step = |done: u32| {
         let parent = done.checked_sub(1);
-        let call = call(&model, parent.map(|it| it as usize), parent.map_or(0, size), size(done));
+        let call = call(model, parent.map(|it| it as usize), parent.map_or(0, size), size(done));
         let cacheable = |tokens| model.spec.cache.cacheable(tokens);
         let (ideal_read, ideal_cached) = (cacheable(call.ideal_read), cacheable(call.ideal_cached));
         CallCost {
@@ -122,9 +123,8 @@ fn log() -> impl Strategy<Value = Vec<CallCost>> {
             let parent = calls.len().checked_sub(calls_back).filter(|_| calls_back > 0);
             let before = parent.map_or(0, |parent| calls[parent].prompt());
             let (read, prompt) = if kind < 4 { (0, size) } else { (before, before + size) };
-            let mut new = call(&models[kind % 5], parent, read, prompt);
-            new.time = Time::from_millis(1 + calls.len() as i64);
-            new.thread = parent.map_or(calls.len() as u32 + 1, |parent| calls[parent].thread);
+            let mut new = call(models[kind % 5], parent, read, prompt);
+            new.is_dated = true;
             (new.preamble, new.new_results, new.reuse.idle) = (prompt.min(3000), size / 2, pause);
             (new.compacted, new.writes_summary) = (kind < 2, kind == 5);
             if kind == 3 {
@@ -148,6 +148,7 @@ proptest! {
     #[test]
     fn a_replay_that_changes_nothing_reproduces_the_bill(calls in log()) {
         let bill: Usd = calls.iter().filter_map(CallCost::usd).sum();
+        let calls = Column::from(calls);
         prop_assert_eq!(order(&calls).all(&calls).replay(Transformation::default()).total.usd, bill);
     }
 
@@ -159,7 +160,7 @@ proptest! {
         let options = ScenarioOptions { keep_turns, compact_at, ..Default::default() };
         with_builder(&calls, &options, |builder| {
             for scenario in builder.table().scenarios {
-                let sum: Usd = builder.calls(scenario.name, None).iter().map(|call| call.usd).sum();
+                let sum: Usd = builder.calls(scenario.name, &|_| true).iter().map(|call| call.usd).sum();
                 assert_eq!(sum, scenario.usd.unwrap_or_default(), "{:?}", scenario.name);
             }
         });
@@ -169,7 +170,8 @@ proptest! {
     fn repricing_on_the_same_tokenizer_keeps_every_prompt_whole(mut calls in log()) {
         calls.retain(|call| call.model.spec.name != "claude-opus-4-8");
         let before: Vec<_> = calls.iter().map(CallCost::prompt).collect();
-        reprice(&mut calls, &model("claude-haiku-4-5"));
+        let mut calls = Column::from(calls);
+        reprice(&mut calls, model("claude-haiku-4-5"));
         prop_assert_eq!(calls.iter().map(CallCost::prompt).collect::<Vec<_>>(), before);
     }
 }

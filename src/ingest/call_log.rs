@@ -12,15 +12,19 @@ use super::json::{Arena, Memo};
 use super::merge::{self, Collector, TimeSpan};
 use super::notice::{Notice, NoticeKind};
 use super::scanner::Scanner;
-use super::shared_cache::SharedCache;
 use super::source::{self, Input, Source, TextStore};
-use crate::model::{Call, CallId, Location, NodeId, PromptTree, ResponseIds, Time};
+use crate::model::{
+    Call, CallId, LabelSets, Labels, Location, NodeId, PromptTree, ResponseId, ResponseIds, Time,
+};
 
 pub struct CallLog {
     /// In time order. A [`CallId`] is an index into this.
     pub calls: Vec<Call>,
     pub prompts: PromptTree,
-    pub ids: ResponseIds,
+    ids: Option<ResponseIds>,
+    pub label_sets: LabelSets,
+    /// If this is false, no call has [`Call::follows`].
+    pub states_parents: bool,
     store: TextStore,
     notices: Vec<Notice>,
 }
@@ -47,38 +51,45 @@ impl CallLog {
         let (sources, mut notices) = source::walk(inputs);
         let total_bytes = sources.iter().map(|source| source.bytes).sum();
         let progress = |bytes| (options.progress)(bytes, total_bytes);
-        let entries = options.use_memo.then(|| cache_entries(&sources));
-        let (memo, known_elements) = (entries.map(Memo::new), entries.map(SharedCache::new));
-        let (memo, known_elements) = (memo.as_ref(), known_elements.as_ref());
+        let memo = options.use_memo.then(|| Memo::new(cache_entries(&sources)));
+        let memo = memo.as_ref();
         let store = TextStore::new(sources);
 
-        let collector = Mutex::new(Collector::new(known_elements));
+        let collector = Mutex::new(Collector::new(memo));
         let read = |(file, source): (usize, &Source)| {
-            let scanner = Scanner { file: file as u32, store: &store, memo, known_elements };
+            let scanner = Scanner { file: file as u32, store: &store, memo };
             file_reader::read(source, scanner, &collector, &progress)
         };
         let files = store.sources().par_iter().with_max_len(1).enumerate().map(read).collect();
 
         let mut collector = collector.into_inner().unwrap_or_else(PoisonError::into_inner);
-        collector.prompts.finish_reading();
+        collector.finish_reading();
         let period = TimeSpan { since: options.since, until: options.until };
         let (calls, found) = merge::merge(files, &mut collector, store.sources(), period);
         notices.extend(found);
-        Self { calls, prompts: collector.prompts, ids: collector.ids, store, notices }
+        let Collector { prompts, ids, labels: label_sets, .. } = collector;
+        let states_parents = calls.par_iter().any(|call| call.follows.is_some());
+        Self { calls, prompts, ids: Some(ids), label_sets, states_parents, store, notices }
     }
 
     pub fn call(&self, id: CallId) -> &Call {
         &self.calls[id]
     }
 
-    pub fn response_id(&self, call: &Call) -> Option<&str> {
-        call.id.map(|id| &self.ids[id])
+    pub fn labels(&self, call: &Call) -> &Labels {
+        &self.label_sets[call.labels]
     }
 
-    /// Frees the ids. Once the calls are linked, only a list of calls needs them.
+    pub fn response_id(&self, id: Option<ResponseId>) -> Option<&str> {
+        Some(&self.ids.as_ref()?[id?])
+    }
+
+    /// Frees the ids, unless some call refers to another by its id. Otherwise only a list of calls
+    /// needs them.
     pub fn forget_response_ids(&mut self) {
-        self.calls.par_iter_mut().for_each(|call| call.id = None);
-        self.ids = ResponseIds::default();
+        if !self.states_parents {
+            self.ids = None;
+        }
     }
 
     pub fn files(&self) -> &[Source] {
@@ -123,7 +134,7 @@ impl CallLog {
         let sources: Vec<_> = nodes.into_iter().filter_map(source).collect();
         let (mut seen, mut bump) = (Vec::new(), Bump::new());
         // One element may have thousands of blocks, so parse it once for each run of its blocks.
-        for run in sources.chunk_by(|a, b| (a.0, a.1.hash) == (b.0, b.1.hash)) {
+        for run in sources.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             bump.reset();
             let (section, span, _) = run[0];
             let Some(text) = self.store.fetch(span) else { continue };
@@ -164,8 +175,8 @@ impl CallLog {
     }
 }
 
-/// How many prompt elements the memo and the cache of known elements have room for. A small log
-/// gets small caches, because zeroing large ones takes a millisecond or two.
+/// How many prompt elements the memo can grow to hold. A small log gets a small memo, because
+/// zeroing a large one takes a millisecond or two.
 fn cache_entries(sources: &[Source]) -> usize {
     const MOST: u64 = 1 << 17;
     let entries = |source: &Source| if source.bytes == 0 { MOST / 4 } else { source.bytes / 256 };
@@ -180,7 +191,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::model::Section;
+    use crate::model::{Answer, Section};
 
     /// Each call with the blocks and the text of its prompt, and then every notice.
     fn reading(input: Input, use_memo: bool) -> Vec<String> {
@@ -191,7 +202,9 @@ mod tests {
             let blocks = nodes.iter().map(|&node| {
                 (log.prompts[node].place, log.prompts[node].breakpoint, log.prompts.block(node))
             });
-            let facts = (call.line, call.time, &call.config, &call.answer, Vec::from_iter(blocks));
+            let Answer { outcome, usage, reply, .. } = &call.answer;
+            let answer = (outcome, usage, log.prompts.reply(*reply));
+            let facts = (call.line, call.time, &call.config, answer, Vec::from_iter(blocks));
             format!("{facts:?} {}", log.text(nodes))
         };
         log.calls.iter().map(describe).chain(log.notices().iter().map(Notice::to_string)).collect()

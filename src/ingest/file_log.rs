@@ -78,12 +78,12 @@ impl<'a, 'c> FileLog<'a, 'c> {
                 let collector = locked.get_or_insert_with(|| start(packed));
                 collector.admit(file, line, call, packed, &elements)
             };
-            let mut admit = |call| admit_packed(packed.pack(call), &packed);
+            let mut admit = |call: &mut _| admit_packed(packed.pack(call), &packed);
             let FileContents { calls, correlations, uncounted, .. } = &mut self.contents;
             match entry {
-                Entry::Call(call, correlation) => {
+                Entry::Call(mut call, correlation) => {
                     correlations.extend(correlation.map(|correlation| (calls.len(), correlation)));
-                    calls.push(admit(*call));
+                    calls.push(admit(&mut call));
                 }
                 Entry::PackedCall(correlation) => {
                     correlations.extend(correlation.map(|correlation| (calls.len(), correlation)));

@@ -82,17 +82,28 @@ fn in_parallel<T: Send>(
     scan: impl Fn(T) -> io::Result<ChunkContents> + Sync,
     log: &mut FileLog,
 ) -> io::Result<()> {
-    let queue = Mutex::new((log, BTreeMap::new(), 0));
-    chunks.enumerate().par_bridge().try_for_each(|(number, chunk)| {
-        let batch = scan(chunk);
-        let (log, waiting, next) = &mut *lock(&queue);
-        waiting.insert(number, batch);
-        while let Some(batch) = waiting.remove(next) {
+    /// A thread does not wait for the log while fewer batches than this are waiting for it.
+    const MOST_WAITING: usize = 8;
+    let (waiting, log) = (Mutex::new(BTreeMap::<_, io::Result<_>>::new()), Mutex::new((log, 0)));
+    let take_ready = |(log, next): &mut (&mut FileLog, usize)| -> io::Result<()> {
+        loop {
+            let Some(batch) = lock(&waiting).remove(next) else { return Ok(()) };
             log.take(batch?)?;
             *next += 1;
         }
-        Ok(())
-    })
+    };
+    chunks.enumerate().par_bridge().try_for_each(|(number, chunk)| {
+        let batch = scan(chunk);
+        let is_crowded = {
+            let mut waiting = lock(&waiting);
+            waiting.insert(number, batch);
+            waiting.len() >= MOST_WAITING
+        };
+        // A thread that has the log takes this batch too, or else the next thread does.
+        let log = if is_crowded { Some(lock(&log)) } else { log.try_lock().ok() };
+        log.map_or(Ok(()), |mut log| take_ready(&mut log))
+    })?;
+    take_ready(&mut lock(&log))
 }
 
 /// Reads a JSON list on one thread, because the start of an item is known only after the item

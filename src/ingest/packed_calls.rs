@@ -5,10 +5,11 @@
 //! is moved into a few lists as soon as its record has been read.
 
 use std::collections::VecDeque;
+use std::mem::take;
 use std::ops::Range;
 
-use super::api::{ParsedCall, PromptItem};
-use crate::model::{Answer, Follows, Labels, RequestConfig, Time};
+use super::api::{NewReply, ParsedCall, PromptItem};
+use crate::model::{Answer, Follows, RequestConfig, Time, hash};
 
 /// A call's configuration is compared with this many of the chunk's latest ones.
 const RECENT_ROUTES: usize = 16;
@@ -19,40 +20,49 @@ pub struct PackedCalls {
     pub waiting: VecDeque<PackedCall>,
     pub routes: Vec<RequestConfig>,
     pub items: Vec<PromptItem>,
-    pub ids: String,
+    /// The ids and the encoded labels.
+    pub text: String,
 }
 
-/// A [`ParsedCall`] whose route, prompt and id are positions in the lists of [`PackedCalls`].
+/// A [`ParsedCall`] whose route, labels, prompt and id are positions in the lists of [`PackedCalls`].
 pub struct PackedCall {
     pub time: Option<Time>,
     pub config: usize,
-    pub labels: Labels,
+    pub labels: Range<usize>,
+    pub labels_hash: u64,
     pub prompt: Option<Range<usize>>,
     pub follows: Option<Box<Follows>>,
-    pub reply: Range<u32>,
+    pub reply: NewReply,
     pub id: Range<usize>,
     pub answer: Answer,
 }
 
 impl PackedCalls {
-    pub fn pack(&mut self, call: ParsedCall) -> PackedCall {
+    /// What is left of `call` is only good for its memory.
+    #[inline]
+    pub fn pack(&mut self, call: &mut ParsedCall) -> PackedCall {
         let mut recent = (0..self.routes.len()).rev().take(RECENT_ROUTES);
         let config = recent.find(|&index| self.routes[index] == call.config).unwrap_or_else(|| {
-            self.routes.push(call.config);
+            self.routes.push(take(&mut call.config));
             self.routes.len() - 1
         });
-        let (first_item, id_start) = (self.items.len(), self.ids.len());
+        let first_item = self.items.len();
         self.items.extend_from_slice(call.prompt.as_deref().unwrap_or_default());
-        self.ids.push_str(call.id.as_deref().unwrap_or_default());
         PackedCall {
             time: call.time,
             config,
-            labels: call.labels,
-            prompt: call.prompt.map(|_| first_item..self.items.len()),
-            follows: call.follows.map(Box::new),
-            reply: call.reply,
-            id: id_start..self.ids.len(),
-            answer: call.answer,
+            labels: self.add_text(call.labels.encoded()),
+            labels_hash: hash(call.labels.encoded()),
+            prompt: call.prompt.is_some().then_some(first_item..self.items.len()),
+            follows: call.follows.take().map(Box::new),
+            reply: take(&mut call.reply),
+            id: self.add_text(call.id.as_deref().unwrap_or_default()),
+            answer: take(&mut call.answer),
         }
+    }
+
+    fn add_text(&mut self, text: &str) -> Range<usize> {
+        self.text.push_str(text);
+        self.text.len() - text.len()..self.text.len()
     }
 }

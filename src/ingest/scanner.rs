@@ -1,6 +1,7 @@
 //! Finds the records in a chunk of a JSON log, whatever stands between them, and reads each.
 
 use std::mem;
+use std::ops::Range;
 
 use bumpalo::Bump;
 use memchr::{memchr, memchr_iter, memmem, memrchr};
@@ -10,7 +11,6 @@ use super::format::{self, Entry, RECORD_LISTS, Sink, Skimmer};
 use super::json::{Arena, Json, Malformed, Memo, ParseError};
 use super::notice::{INCOMPLETE_LINE, NoticeKind};
 use super::packed_calls::PackedCalls;
-use super::shared_cache::SharedCache;
 use super::source::{Chunk, TextStore, starts_record};
 use crate::model::Time;
 
@@ -40,7 +40,6 @@ pub struct Scanner<'s> {
     pub file: u32,
     pub store: &'s TextStore,
     pub memo: Option<&'s Memo>,
-    pub known_elements: Option<&'s SharedCache>,
 }
 
 /// Whether a chunk is known to end between two records.
@@ -76,24 +75,26 @@ impl Scanner<'_> {
             let Some(start) = start else { break bytes.len() };
             let (rest, known) = (text.from(start), entries.len());
             if let Some((link, tool, len)) = skimmer.skim(rest) {
-                let line = lines.up_to(start);
+                let line = lines.skip(start..start + len);
                 entries.push((line, Entry::Transcript(link)));
                 entries.extend(tool.map(|tool| (line, Entry::Tool(tool))));
-                // A skimmed record is a single line, so it need not be searched for line ends.
-                (at, lines.at) = (start + len, start + len);
+                at = start + len;
                 continue;
             }
             bump.reset();
             let arena = Arena::new(&bump, self.memo);
             at = match arena.parse_first(rest, Some(start as u32)) {
-                Ok((record, len)) => {
+                Ok(record) => {
+                    if !record.may_span_lines {
+                        lines.skip(start..start + record.len);
+                    }
                     read_record(
-                        record,
+                        record.value,
                         &mut Sink::new(arena, &mut parser, &mut entries, start, format::read),
                     );
                     date_by_prefix(&mut entries[known..], &bytes[at..start]);
                     skipped += u64::from(entries.len() == known);
-                    start + len
+                    start + record.len
                 }
                 Err(error) => match recover(chunk, end, start, rest, error) {
                     // Keep the bytes just before the record too, since they may be a logger's
@@ -109,11 +110,12 @@ impl Scanner<'_> {
             for (place, entry) in &mut entries[known..] {
                 *place = lines.up_to(*place);
                 if let Entry::Call(_, correlation) = *entry
-                    && let Entry::Call(call, _) =
+                    && let Entry::Call(mut call, _) =
                         mem::replace(entry, Entry::PackedCall(correlation))
                 {
-                    let call = calls.pack(*call);
-                    calls.waiting.push_back(call);
+                    let packed = calls.pack(&mut call);
+                    calls.waiting.push_back(packed);
+                    parser.recycle(call);
                 }
             }
         };
@@ -154,7 +156,11 @@ impl Scanner<'_> {
 
     fn parser(&self, chunk_offset: Option<u64>) -> CallParser<'_> {
         let origin = chunk_offset.map(|offset| (self.file, offset));
-        CallParser::new(ElementReader::new(self.store, self.known_elements, origin))
+        CallParser::new(ElementReader::new(
+            self.store,
+            self.memo.map(|memo| &memo.elements),
+            origin,
+        ))
     }
 }
 
@@ -240,9 +246,20 @@ impl LineCounter<'_> {
     /// than the previous one gives the previous result.
     fn up_to(&mut self, offset: usize) -> usize {
         let end = offset.max(self.at);
-        self.lines += memchr_iter(b'\n', &self.bytes[self.at..end]).count();
+        self.lines += match &self.bytes[self.at..end] {
+            [] => 0,
+            b"\n" => 1,
+            bytes => memchr_iter(b'\n', bytes).count(),
+        };
         self.at = end;
         self.lines
+    }
+
+    /// Steps over a record that is known to be on one line, and returns the line ends before it.
+    fn skip(&mut self, record: Range<usize>) -> usize {
+        let line = self.up_to(record.start);
+        self.at = record.end;
+        line
     }
 }
 
@@ -282,6 +299,9 @@ fn time_in_prefix(gap: &[u8]) -> Option<Time> {
 /// The offset of the next `{` that is followed by a quoted key. Other braces are taken to be part
 /// of a plain-text message.
 fn next_object(bytes: &[u8], from: usize) -> Option<usize> {
+    if bytes[from..].starts_with(b"\n{\"") {
+        return Some(from + 1);
+    }
     let mut braces = memchr_iter(b'{', &bytes[from..]).map(|at| from + at);
     braces.find(|&at| bytes[at + 1..].trim_ascii_start().first().is_none_or(|&next| next == b'"'))
 }

@@ -1,17 +1,26 @@
-//! A fixed-size cache that all reading threads share without a lock.
+//! A cache that all reading threads share without a lock.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use crate::model::prefetch;
 
 /// How many entries with the same bucket number can be held at once.
 const WAYS: usize = 4;
+/// A cache starts with this many buckets, which take 64 KiB.
+const FIRST_BUCKETS: usize = 1 << 10;
 
 /// Maps a 64-bit hash to a 64-bit value, and forgets old entries when it is full.
 ///
 /// Threads may read and write a slot at the same time. A slot stores its key XORed with its value,
 /// so a half-written slot reads as a miss. Any entry can be lost, so a caller's results must not
 /// depend on a hit.
+///
+/// Only a part of the buckets is used until [`Self::grow`] is called. A small table stays in the
+/// processor's cache, where a lookup is ten times as fast as in main memory.
 pub struct SharedCache {
     buckets: Box<[Bucket]>,
+    /// A power of two.
+    in_use: AtomicUsize,
 }
 
 /// A bucket is aligned so that a lookup touches only one line of the processor's cache.
@@ -26,10 +35,28 @@ struct CacheSlot {
 }
 
 impl SharedCache {
-    /// A cache with room for at least `entries`.
+    /// A cache that can grow to hold at least `entries`.
     pub fn new(entries: usize) -> Self {
         let buckets = entries.div_ceil(WAYS).next_power_of_two();
-        Self { buckets: (0..buckets).map(|_| Bucket::default()).collect() }
+        let in_use = buckets.min(FIRST_BUCKETS).into();
+        Self { buckets: (0..buckets).map(|_| Bucket::default()).collect(), in_use }
+    }
+
+    /// How many entries it can hold now.
+    pub fn capacity(&self) -> usize {
+        self.in_use.load(Relaxed) * WAYS
+    }
+
+    /// Doubles the capacity, unless it is at its limit, and keeps the entries.
+    pub fn grow(&self) {
+        let old = self.in_use.load(Relaxed);
+        if old < self.buckets.len() {
+            // Half of the entries now belong in the copy of their bucket, and half in the original.
+            for (from, to) in self.buckets[..old].iter().zip(&self.buckets[old..]) {
+                from.0.iter().zip(&to.0).for_each(|(from, to)| to.store(from.load()));
+            }
+            self.in_use.store(2 * old, Relaxed);
+        }
     }
 
     #[inline]
@@ -41,13 +68,18 @@ impl SharedCache {
             .map(|entry| entry.1)
     }
 
+    /// Makes a later lookup of this key fast.
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        prefetch(&self.slots(key)[0].value);
+    }
+
     /// Replaces the key's entry if it has one, and otherwise the oldest entry of its bucket.
     pub fn put(&self, key: u64, value: u64) {
         let mut entry = (key, value);
         for slot in self.slots(key) {
             let older = slot.load();
-            slot.key_xor_value.store(entry.0 ^ entry.1, Relaxed);
-            slot.value.store(entry.1, Relaxed);
+            slot.store(entry);
             if older.0 == key {
                 break;
             }
@@ -57,11 +89,16 @@ impl SharedCache {
 
     #[inline]
     fn slots(&self, key: u64) -> &[CacheSlot; WAYS] {
-        &self.buckets[(key >> 32) as usize & (self.buckets.len() - 1)].0
+        &self.buckets[(key >> 32) as usize & (self.in_use.load(Relaxed) - 1)].0
     }
 }
 
 impl CacheSlot {
+    fn store(&self, (key, value): (u64, u64)) {
+        self.key_xor_value.store(key ^ value, Relaxed);
+        self.value.store(value, Relaxed);
+    }
+
     /// The key and the value.
     #[inline]
     fn load(&self) -> (u64, u64) {

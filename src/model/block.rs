@@ -4,6 +4,8 @@ use twox_hash::XxHash3_64;
 
 use super::{Lifetime, Weight};
 
+pub type BlockId = u32;
+
 pub fn hash(bytes: impl AsRef<[u8]>) -> u64 {
     XxHash3_64::oneshot(bytes.as_ref())
 }
@@ -67,13 +69,15 @@ impl Flags {
     pub const OPAQUE: Self = Self(2);
     pub const ENDS_MESSAGE: Self = Self(4);
     pub const PENDING: Self = Self(8);
+    /// The block comes from a response, so its text cannot be read again.
+    pub const IN_REPLY: Self = Self(16);
 
     /// Returns these flags, with `flag` added if `is_set` is true.
     pub fn with(self, flag: Self, is_set: bool) -> Self {
         if is_set { Self(self.0 | flag.0) } else { self }
     }
 
-    fn has(self, flag: Self) -> bool {
+    pub(super) fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
     }
 }
@@ -135,22 +139,6 @@ impl Block {
     pub fn by_assistant(&self) -> bool {
         self.role == Role::Assistant
     }
-}
-
-/// Where the JSON of one message or tool can be read again.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
-    /// The index of an input file, or [`Span::COPY`].
-    pub file: u32,
-    pub offset: u64,
-    pub len: u32,
-    /// The hash of the bytes, which shows whether the file has changed since.
-    pub hash: u64,
-}
-
-impl Span {
-    /// The `file` of an element that was copied, because its source cannot be read twice.
-    pub const COPY: u32 = u32::MAX;
 }
 
 /// Hashes of two 48-byte samples of a reply's text. A later prompt that contains either sample

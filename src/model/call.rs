@@ -1,10 +1,9 @@
 //! One model call, without its text.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
-    AgentEvent, BlockId, ExtraUsage, Labels, Prompt, Quotes, RequestConfig, ResponseId, Time, Usage,
+    AgentEvent, ExtraUsage, LabelsId, Prompt, ReplyId, RequestConfig, ResponseId, Time, Usage,
 };
 
 /// One request to a model, with its response. A log may have millions of calls, so data that calls
@@ -16,15 +15,10 @@ pub struct Call {
     pub line: u32,
     pub time: Option<Time>,
     pub config: Arc<RequestConfig>,
-    pub labels: Arc<Labels>,
+    pub labels: LabelsId,
     /// `None` where the log holds no request, as in a transcript.
     pub prompt: Option<Prompt>,
     pub follows: Option<Box<Follows>>,
-    /// The blocks of the reply, in the prompt tree.
-    pub reply: Range<BlockId>,
-    /// For a call from a transcript, the tool calls in its reply, as a range for
-    /// `PromptTree::tool_uses`.
-    pub tool_uses: Range<u32>,
     pub id: Option<ResponseId>,
     pub answer: Answer,
 }
@@ -69,7 +63,8 @@ pub struct Answer {
     pub outcome: Outcome,
     /// The reply stopped at the output limit.
     pub cut_off: bool,
-    pub quotes: Quotes,
+    /// It is set when the call's blocks are added to the prompt tree.
+    pub reply: ReplyId,
     pub usage: Option<Usage>,
 }
 

@@ -1,40 +1,22 @@
 //! A call reduced to its sizes and its price. The bill and every replay work from these.
 
-use std::sync::Arc;
-
-use super::{CallId, Family, Lifetime, ModelSpec, Tariff, Time, Tokens, Usd, narrow};
+use super::{CallId, Family, Lifetime, PricedRef, Tokens, Usd, narrow};
 
 /// The most tokens that a provider adds to close a prompt. They are never cached.
 pub const CLOSING_TOKENS: u32 = 16;
-
-/// A model, and its prices at the time of a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Priced {
-    pub spec: ModelSpec,
-    /// `None` if the model has no known price.
-    pub tariff: Option<Tariff>,
-}
-
-impl Priced {
-    /// The price of one prompt and its output, or zero if the model has no known price.
-    pub fn price_or_zero(&self, tokens: &Tokens) -> Usd {
-        self.tariff.as_ref().map_or(Usd::ZERO, |tariff| tariff.price(tokens))
-    }
-}
 
 /// The sizes and the price of one call. Positions are in tokens from the start of the prompt.
 ///
 /// A parent always comes before its children in the list of all calls. A conversation is a tree,
 /// because a rewind or a side call gives one parent several children.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CallCost {
     pub parent: Option<CallId>,
-    /// The conversation's number, from 1.
-    pub thread: u32,
     /// Its conversation had two replies or more before it.
     pub is_late_turn: bool,
-    pub time: Option<Time>,
-    pub model: Arc<Priced>,
+    /// The log gives the time of the call.
+    pub is_dated: bool,
+    pub model: PricedRef,
     pub basis: Basis,
     /// The billed tokens of the pass (one run of the model) that produced the reply. Any other
     /// passes are in `extras`.
@@ -68,7 +50,7 @@ pub struct CallCost {
 }
 
 /// Where a call's token counts come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Basis {
     Recorded,
     /// The usage has no cache counters, so the whole prompt is priced as uncached.
@@ -80,7 +62,7 @@ pub enum Basis {
 }
 
 /// What a call paid for besides its main pass: compaction and advisor passes, and web searches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Extras {
     pub tokens: Tokens,
     /// The cost of the extras. If the log states what the provider or reseller charged, this is
@@ -92,7 +74,7 @@ pub struct Extras {
 
 /// How much of a prompt a call reads from the cache, and how much is in the cache afterwards.
 /// The tokens in between are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CacheUse {
     pub read: u32,
     pub cached: u32,
@@ -106,7 +88,7 @@ impl CacheUse {
 
 /// How a call's `ideal_read` relates to earlier calls. A replay sees only sizes and no text, so it
 /// needs these facts to decide which cache entries the call can read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PrefixReuse {
     /// Seconds since any call last used the prefix that this call would read. Zero if unknown.
     pub idle: u16,
@@ -123,12 +105,11 @@ pub struct PrefixReuse {
 
 impl CallCost {
     /// A call that has no parent and no size, as a base for struct update syntax.
-    pub fn empty(model: Arc<Priced>) -> Self {
+    pub fn empty(model: PricedRef) -> Self {
         Self {
             parent: None,
-            thread: 1,
             is_late_turn: false,
-            time: None,
+            is_dated: false,
             model,
             basis: Basis::Empty,
             tokens: Tokens::default(),

@@ -84,10 +84,7 @@ impl<T> IndexMut<CallId> for Vec<T> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ResponseId {
-    start: u32,
-    len: NonZeroU32,
-}
+pub struct ResponseId(NonZeroU32);
 
 /// Whether a response id is long enough to come from a real provider. Mocks reuse short ids, so a
 /// short id does not identify a call.
@@ -107,16 +104,18 @@ pub fn is_made_up_id(id: &str) -> bool {
 }
 
 /// The ids of all responses, joined into one string. This takes half the memory of separate
-/// strings.
+/// strings. Each id is preceded by its length, as one `char`, and a [`ResponseId`] is the offset of
+/// that character plus one.
 #[derive(Default)]
 pub struct ResponseIds(String);
 
 impl ResponseIds {
-    /// Stores an id. An empty id counts as no id, and gives `None`.
+    /// Stores an id. An empty id counts as no id, and so does one of tens of kilobytes.
     pub fn add(&mut self, id: &str) -> Option<ResponseId> {
-        let (start, len) = (self.0.len().try_into().ok()?, NonZeroU32::new(id.len() as u32)?);
+        let start = NonZeroU32::new((self.0.len() + 1).try_into().ok()?)?;
+        self.0.push(char::from_u32(id.len() as u32).filter(|_| !id.is_empty())?);
         self.0.push_str(id);
-        Some(ResponseId { start, len })
+        Some(ResponseId(start))
     }
 }
 
@@ -124,6 +123,8 @@ impl Index<ResponseId> for ResponseIds {
     type Output = str;
 
     fn index(&self, id: ResponseId) -> &str {
-        &self.0[id.start as usize..][..id.len.get() as usize]
+        let mut chars = self.0[id.0.get() as usize - 1..].chars();
+        let len = chars.next().map_or(0, |len| len as usize);
+        &chars.as_str()[..len]
     }
 }

@@ -1,6 +1,7 @@
 //! What a log says about who made a call: `session`, `project`, `user`, `team` and the like.
 
 use std::num::NonZeroU64;
+use std::ops::Index;
 
 use super::hash;
 use super::sensitive::disguised_label;
@@ -13,6 +14,40 @@ pub struct Labels {
     text: String,
     /// The hash of the value of each [`OwnerLabel`]. Linking compares these many times for each call.
     owners: [Option<NonZeroU64>; OwnerLabel::ALL.len()],
+}
+
+/// The position of a call's labels in [`LabelSets`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LabelsId(u32);
+
+impl LabelsId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The labels of all calls. Calls with the same labels share one set.
+#[derive(Default)]
+pub struct LabelSets(Vec<Labels>);
+
+impl LabelSets {
+    pub fn add(&mut self, labels: Labels) -> LabelsId {
+        self.0.push(labels);
+        LabelsId(self.0.len() as u32 - 1)
+    }
+
+    /// Every set, in the order of their ids. Some may belong to calls that were left out.
+    pub fn all(&self) -> &[Labels] {
+        &self.0
+    }
+}
+
+impl Index<LabelsId> for LabelSets {
+    type Output = Labels;
+
+    fn index(&self, id: LabelsId) -> &Labels {
+        &self.0[id.index()]
+    }
 }
 
 /// A label that says whose call it is.
@@ -47,7 +82,11 @@ const LONGEST: usize = 0xd7ff;
 impl Labels {
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut rest = self.text.as_str();
+        Self::decode(&self.text)
+    }
+
+    #[inline]
+    fn decode(mut rest: &str) -> impl Iterator<Item = (&str, &str)> {
         let mut next_part = move || {
             let mut chars = rest.chars();
             let len = chars.next()? as usize;
@@ -71,21 +110,23 @@ impl Labels {
         self.owners[label as usize].map(NonZeroU64::get)
     }
 
-    /// A hash of all the names and values.
-    pub fn fingerprint(&self) -> u64 {
-        hash(&self.text)
+    /// All the names and values in one string, which [`Self::without_secrets`] reads.
+    pub fn encoded(&self) -> &str {
+        &self.text
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.owners = Default::default();
     }
 
     /// Adds a label, unless `value` is missing or empty, or a label with this name exists already.
+    #[inline]
     pub fn add(&mut self, name: &str, value: Option<&str>) {
-        let Some(value) = value else { return };
-        if value.is_empty() || self.get(name).is_some() {
-            return;
+        if let Some(value) = value.filter(|value| !value.is_empty() && self.get(name).is_none()) {
+            self.text.reserve(112_usize.saturating_sub(self.text.len()));
+            self.push(name, value);
         }
-        if self.text.is_empty() {
-            self.text.reserve(112);
-        }
-        self.push(name, value);
     }
 
     fn push(&mut self, name: &str, value: &str) {
@@ -94,7 +135,7 @@ impl Labels {
             self.owners[label as usize] = NonZeroU64::new(hash(value));
         }
         for part in [name, value] {
-            self.text.extend(char::from_u32(part.len() as u32));
+            self.text.push(char::from_u32(part.len() as u32).unwrap_or_default());
             self.text.push_str(part);
         }
     }
@@ -107,10 +148,11 @@ impl Labels {
         }
     }
 
-    /// A copy in which any API key or password is replaced by its hash.
-    pub fn without_secrets(&self) -> Self {
-        let mut copy = Self { text: String::with_capacity(self.text.len()), ..Self::default() };
-        self.iter().for_each(|(name, value)| copy.push(name, &disguised_label(name, value)));
+    /// The `encoded` labels, with any API key or password replaced by its hash.
+    pub fn without_secrets(encoded: &str) -> Self {
+        let mut copy = Self { text: String::with_capacity(encoded.len()), ..Self::default() };
+        Self::decode(encoded)
+            .for_each(|(name, value)| copy.push(name, &disguised_label(name, value)));
         copy
     }
 }

@@ -11,7 +11,7 @@ use crate::model::humanize::grouped;
 const PICOS_PER_DOLLAR: f64 = 1e12;
 
 /// An amount in pico-dollars.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Usd(pub i128);
 
 impl Usd {

@@ -1,7 +1,6 @@
 //! The position of each part of a prompt in its request body.
 
 use std::fmt;
-use std::num::NonZeroU32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Section {
@@ -99,18 +98,21 @@ impl Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub field: Field,
-    /// The index plus one, so that `None` takes no extra room.
-    position: Option<NonZeroU32>,
+    /// The index plus one, or zero for none. Every node has a place, so this takes only three bytes.
+    position: [u8; 3],
 }
 
 impl Place {
     /// `index` is `None` where the field holds one value, not a list.
     pub fn new(field: Field, index: Option<u32>) -> Self {
-        Self { field, position: index.and_then(|index| NonZeroU32::new(index + 1)) }
+        let position = index.map_or(0, |index| index.saturating_add(1).min(0xff_ffff));
+        let [low, middle, high, _] = position.to_le_bytes();
+        Self { field, position: [low, middle, high] }
     }
 
     pub fn index(self) -> Option<u32> {
-        self.position.map(|position| position.get() - 1)
+        let [low, middle, high] = self.position;
+        u32::from_le_bytes([low, middle, high, 0]).checked_sub(1)
     }
 }
 

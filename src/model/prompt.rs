@@ -4,13 +4,17 @@
 //! new blocks. Each section has a chain of its own, so that prompts with different tools or system
 //! prompts still share their history.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, Range};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{Block, Field, Kind, Lifetime, Place, Role, Section, Span, Weight, mix};
-
-pub type BlockId = u32;
+use super::by_block::ByBlock;
+use super::spans::Spans;
+use super::{
+    Block, BlockId, Field, Flags, Kind, Lifetime, Place, Quotes, Role, Section, Span, Weight, mix,
+    prefetch,
+};
 
 /// Equal for tools with the same name. The numbers depend on the order of reading, so do not sort by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,14 +30,42 @@ pub struct ToolUse {
 
 /// A node of the prompt tree. It represents the list of blocks from the start of its section up to
 /// that node. The default is the empty list.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct NodeId(u32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(NonZeroU32);
 
-impl NodeId {
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
+impl Default for NodeId {
+    fn default() -> Self {
+        Self::new(0)
     }
 }
+
+impl NodeId {
+    /// The id is the index plus one, so that an `Option<Prompt>` takes no extra room.
+    fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.index() == 0
+    }
+}
+
+/// What a model answered.
+#[derive(Clone, Debug, Default)]
+struct Reply {
+    blocks: Range<BlockId>,
+    quotes: Quotes,
+    /// For a call from a transcript, its tool calls, as a range of `PromptTree::tool_uses`.
+    tool_uses: Range<u32>,
+}
+
+/// A reply in the prompt tree. The default is the reply that has nothing in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ReplyId(u32);
 
 /// A whole prompt, as the last node of each of its sections: tools, system prompt and history.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -67,7 +99,6 @@ pub struct Node {
     pub depth: u32,
     pub weight: Weight,
     pub assistant_weight: Weight,
-    pub result_weight: Weight,
     pub opaque: bool,
     /// The nearest node before this one that has a cache breakpoint.
     previous_breakpoint: NodeId,
@@ -77,15 +108,15 @@ pub struct Node {
 pub struct PromptTree {
     nodes: Vec<Node>,
     blocks: Vec<Block>,
-    /// For each message or tool of a request: its blocks, and where its JSON can be read again. The
-    /// list is sorted by block. The blocks of replies are not in it.
-    sources: Vec<(Range<BlockId>, Span)>,
-    /// The blocks that define or call a tool, in rising order.
-    tools: Vec<(BlockId, ToolId)>,
+    spans: Spans,
+    replies: Vec<Reply>,
+    /// The blocks that define or call a tool.
+    tools: ByBlock<ToolId>,
     tool_uses: Vec<ToolUse>,
     tool_names: Vec<Box<str>>,
     tool_ids: FxHashMap<Box<str>, ToolId>,
     index: NodeIndex,
+    has_replies_in_history: bool,
 }
 
 /// Looks up existing nodes, so that no node is added twice.
@@ -100,7 +131,7 @@ struct NodeIndex {
 impl Default for PromptTree {
     fn default() -> Self {
         let empty = Node {
-            parent: NodeId(0),
+            parent: NodeId::default(),
             block: 0,
             place: Place::new(Field(0), None),
             breakpoint: None,
@@ -108,19 +139,20 @@ impl Default for PromptTree {
             depth: 0,
             weight: Weight::ZERO,
             assistant_weight: Weight::ZERO,
-            result_weight: Weight::ZERO,
             opaque: false,
-            previous_breakpoint: NodeId(0),
+            previous_breakpoint: NodeId::default(),
         };
         Self {
             nodes: vec![empty],
             blocks: Vec::new(),
-            sources: Vec::new(),
-            tools: Vec::new(),
+            spans: Spans::default(),
+            replies: vec![Reply::default()],
+            tools: ByBlock::default(),
             tool_uses: Vec::new(),
             tool_names: Vec::new(),
             tool_ids: FxHashMap::default(),
             index: NodeIndex::default(),
+            has_replies_in_history: false,
         }
     }
 }
@@ -129,7 +161,7 @@ impl Index<NodeId> for PromptTree {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id.0 as usize]
+        &self.nodes[id.index()]
     }
 }
 
@@ -143,17 +175,29 @@ impl PromptTree {
         &self.blocks[ids.start as usize..ids.end as usize]
     }
 
-    pub fn identities(&self, ids: &Range<BlockId>) -> FxHashSet<u64> {
-        self.blocks(ids).iter().map(|block| block.identity).collect()
+    /// The blocks of a reply.
+    pub fn reply(&self, id: ReplyId) -> &[Block] {
+        self.blocks(&self.reply_ids(id))
+    }
+
+    /// The ids of the blocks of a reply.
+    pub fn reply_ids(&self, id: ReplyId) -> Range<BlockId> {
+        self.replies[id.0 as usize].blocks.clone()
+    }
+
+    pub fn quotes(&self, id: ReplyId) -> Quotes {
+        self.replies[id.0 as usize].quotes
     }
 
     /// Where to read the message or tool that holds a node's block, and the block's index within
     /// it.
     pub fn source(&self, node: NodeId) -> Option<(Span, usize)> {
-        let block = self[node].block;
-        let (blocks, span) =
-            self.sources.get(self.sources.partition_point(|(blocks, _)| blocks.end <= block))?;
-        Some((*span, block.checked_sub(blocks.start)? as usize))
+        self.spans.find(self[node].block).filter(|_| self.has_source(node))
+    }
+
+    /// Whether the text of a node's block is in a request. If not, only the server holds it.
+    pub fn has_source(&self, node: NodeId) -> bool {
+        !self.block(node).flags.has(Flags::IN_REPLY)
     }
 
     /// Walks from `node` back to the start of its section.
@@ -165,9 +209,8 @@ impl PromptTree {
     /// The nodes of a section after its first `depth` blocks and up to `end`, in the prompt's
     /// order.
     pub fn beyond(&self, depth: u32, end: NodeId) -> Vec<NodeId> {
-        let mut nodes: Vec<_> =
-            self.back_from(end).take(self[end].depth.saturating_sub(depth) as usize).collect();
-        nodes.reverse();
+        let mut nodes = vec![end; self[end].depth.saturating_sub(depth) as usize];
+        nodes.iter_mut().rev().zip(self.back_from(end)).for_each(|(place, node)| *place = node);
         nodes
     }
 
@@ -179,6 +222,17 @@ impl PromptTree {
             *deeper = self[*deeper].parent;
         }
         new
+    }
+
+    /// By how much the tool results in the history `new` outweigh those in `old`.
+    pub fn added_results(&self, old: NodeId, new: NodeId) -> Weight {
+        let common = self[self.common(old, new)].depth;
+        let results = |end: NodeId| -> Weight {
+            let blocks = self.back_from(end).take((self[end].depth - common) as usize);
+            let blocks = blocks.map(|node| self.block(node));
+            blocks.filter(|block| block.kind == Kind::ToolResult).map(|block| block.weight).sum()
+        };
+        results(new) - results(old)
     }
 
     /// The nodes of a chain that have a cache breakpoint, last first.
@@ -202,22 +256,51 @@ impl PromptTree {
         self.weight_before(prompt, Section::History) + self[prompt[Section::History]].weight
     }
 
+    /// If this is false, no prompt has a block by the assistant.
+    pub fn has_replies_in_history(&self) -> bool {
+        self.has_replies_in_history
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Prefetches what [`Self::push`] reads first for a block.
+    pub fn prefetch_block(&self, block: BlockId) {
+        prefetch(&self.blocks[block as usize]);
+        self.index.by_block.get(block as usize).into_iter().for_each(prefetch);
+    }
+
+    /// Prefetches what it reads next. That needs the result of [`Self::prefetch_block`].
+    pub fn prefetch_first_node(&self, block: BlockId) {
+        self.index.by_block.get(block as usize).into_iter().for_each(|&node| prefetch(&self[node]));
+    }
+
     /// The id that the next block will get.
     pub fn next_block(&self) -> BlockId {
         self.blocks.len() as BlockId
     }
 
+    /// `span` is where the blocks can be read again. The blocks of a reply have none.
     pub fn add_blocks(&mut self, blocks: &[Block], span: Option<Span>) -> Range<BlockId> {
         let ids = self.next_block()..self.next_block() + blocks.len() as BlockId;
-        self.blocks.extend_from_slice(blocks);
-        self.sources.extend(span.map(|span| (ids.clone(), span)));
+        let flags = |block: &Block| block.flags.with(Flags::IN_REPLY, span.is_none());
+        self.blocks.extend(blocks.iter().map(|block| Block { flags: flags(block), ..*block }));
+        if let Some(span) = span.filter(|_| !ids.is_empty()) {
+            self.spans.push(ids.start, span);
+        }
         ids
+    }
+
+    pub fn add_reply(&mut self, blocks: Range<BlockId>, quotes: Quotes) -> ReplyId {
+        self.replies.push(Reply { blocks, quotes, tool_uses: 0..0 });
+        ReplyId(self.replies.len() as u32 - 1)
     }
 
     /// Records the name of the tool that a block defines or calls. Blocks must come in rising order.
     pub fn name_tool(&mut self, block: BlockId, name: &str) {
         let tool = self.tool_named(name);
-        self.tools.push((block, tool));
+        self.tools.push(block, tool);
     }
 
     pub fn tool_named(&mut self, name: &str) -> ToolId {
@@ -229,20 +312,23 @@ impl PromptTree {
         })
     }
 
-    pub fn add_tool_uses(&mut self, uses: &[ToolUse]) -> Range<u32> {
+    /// Returns a reply like `reply`, but with these tool calls from a transcript.
+    pub fn with_tool_uses(&mut self, reply: ReplyId, uses: &[ToolUse]) -> ReplyId {
         let start = self.tool_uses.len() as u32;
         self.tool_uses.extend_from_slice(uses);
-        start..self.tool_uses.len() as u32
+        let tool_uses = start..self.tool_uses.len() as u32;
+        self.replies.push(Reply { tool_uses, ..self.replies[reply.0 as usize].clone() });
+        ReplyId(self.replies.len() as u32 - 1)
     }
 
-    pub fn tool_uses(&self, range: &Range<u32>) -> &[ToolUse] {
+    pub fn tool_uses(&self, reply: ReplyId) -> &[ToolUse] {
+        let range = &self.replies[reply.0 as usize].tool_uses;
         &self.tool_uses[range.start as usize..range.end as usize]
     }
 
     /// The tool that a block defines or calls.
     pub fn tool(&self, block: BlockId) -> Option<ToolId> {
-        let index = self.tools.binary_search_by_key(&block, |&(block, _)| block).ok()?;
-        Some(self.tools[index].1)
+        self.tools.at_or_before(block).filter(|(own, _)| *own == block).map(|&(_, tool)| tool)
     }
 
     pub fn tool_name(&self, tool: ToolId) -> &str {
@@ -287,7 +373,6 @@ impl PromptTree {
         self.index = NodeIndex::default();
         self.nodes.shrink_to_fit();
         self.blocks.shrink_to_fit();
-        self.sources.shrink_to_fit();
     }
 
     fn child(
@@ -297,10 +382,12 @@ impl PromptTree {
         place: Place,
         breakpoint: Option<Lifetime>,
     ) -> NodeId {
-        let next = NodeId(self.nodes.len() as u32);
-        self.index.by_block.resize(self.blocks.len(), NodeId::default());
+        let next = NodeId::new(self.nodes.len());
+        if id as usize >= self.index.by_block.len() {
+            self.index.by_block.resize(self.blocks.len(), NodeId::default());
+        }
         let first_id = &mut self.index.by_block[id as usize];
-        let first = &self.nodes[first_id.0 as usize];
+        let first = &self.nodes[first_id.index()];
         if first_id.is_empty() {
             *first_id = next;
         } else if (first.parent, first.place, first.breakpoint) == (parent, place, breakpoint) {
@@ -309,13 +396,14 @@ impl PromptTree {
             let spelling = u64::from(place.index().unwrap_or(u32::MAX)) << 16
                 | u64::from(place.field.0) << 8
                 | breakpoint.map_or(0, |lifetime| lifetime as u64 + 1);
-            let key = mix(mix(0, u64::from(parent.0) << 32 | u64::from(id)), spelling);
+            let key = mix(mix(0, (parent.index() as u64) << 32 | u64::from(id)), spelling);
             let known = *self.index.others.entry(key).or_insert(next);
             if known != next {
                 return known;
             }
         }
         let (above, block) = (self[parent], &self.blocks[id as usize]);
+        self.has_replies_in_history |= block.by_assistant();
         let plus = |total: Weight, counts: bool| if counts { total + block.weight } else { total };
         self.nodes.push(Node {
             parent,
@@ -326,7 +414,6 @@ impl PromptTree {
             depth: above.depth + 1,
             weight: plus(above.weight, true),
             assistant_weight: plus(above.assistant_weight, block.by_assistant()),
-            result_weight: plus(above.result_weight, block.kind == Kind::ToolResult),
             opaque: above.opaque || block.is_opaque(),
             previous_breakpoint: if above.breakpoint.is_some() {
                 parent

@@ -38,7 +38,7 @@ impl<N: Copy + Into<u64>> Tokens<N> {
         self.map(Into::into)
     }
 
-    fn map<M>(self, convert: impl Fn(N) -> M) -> Tokens<M> {
+    pub(super) fn map<M>(self, convert: impl Fn(N) -> M) -> Tokens<M> {
         let [uncached, read, write_short, write_long, output] =
             [self.uncached, self.read, self.write_short, self.write_long, self.output].map(convert);
         Tokens { uncached, read, write_short, write_long, output }
@@ -63,6 +63,11 @@ impl Tokens {
 /// may claim that.
 pub fn narrow(tokens: u64) -> u32 {
     tokens.try_into().unwrap_or(u32::MAX)
+}
+
+/// The nearest integer. On most processors `f64::round` is a call into a library, and slower.
+pub fn nearest(amount: f64) -> i64 {
+    (amount + 0.5_f64.next_down().copysign(amount)) as i64
 }
 
 impl Add for Tokens {

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::{Basis, CallCost, Tokens, Usd};
+use super::{Basis, CallCost, Column, Tokens, Usd};
 
 /// The tokens and dollars of any number of calls, with counts of those that are not fully known.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +44,27 @@ impl Totals {
             empty_calls: is_empty.into(),
             counted_reads: counted.read,
             counted_prompts: counted.prompt(),
+        }
+    }
+
+    /// The totals of all calls.
+    pub fn of_all(costs: &Column<CallCost>) -> Self {
+        costs.counted().map(|(cost, calls)| Self::of(cost).times(calls)).sum()
+    }
+
+    /// The totals if every call had been made this many times.
+    pub fn times(self, count: u64) -> Self {
+        Self {
+            calls: self.calls * count,
+            tokens: self.tokens.map(|tokens| tokens * count),
+            usd: self.usd.map(|usd| Usd(usd.0 * i128::from(count))),
+            unpriced_calls: self.unpriced_calls * count,
+            client_priced_calls: self.client_priced_calls * count,
+            estimated_calls: self.estimated_calls * count,
+            uncounted_calls: self.uncounted_calls * count,
+            empty_calls: self.empty_calls * count,
+            counted_reads: self.counted_reads * count,
+            counted_prompts: self.counted_prompts * count,
         }
     }
 

@@ -3,6 +3,8 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Sub};
 
+use wide::{i8x16, u8x16};
+
 /// The estimated size of some text: about its token count on Claude 4.6 or a recent GPT.
 ///
 /// Other tokenizers produce up to 50% more tokens, so a weight is not a token count. A call's
@@ -16,23 +18,58 @@ impl Weight {
 
     /// Weighs each byte by its class. A digit or a punctuation mark costs more than a letter.
     pub fn of(text: &str) -> Self {
-        let mut thousandths = 0u64;
-        // The counters are single bytes so that the compiler can vectorise the loop. A chunk of 255
-        // bytes cannot overflow them.
-        for chunk in text.as_bytes().chunks(255) {
-            let count = |class: fn(u8) -> bool| {
-                u64::from(chunk.iter().fold(0u8, |n, &b| n + u8::from(class(b))))
-            };
-            let letters = count(|b| b.is_ascii_alphabetic());
-            let digits = count(|b| b.is_ascii_digit());
-            let spaces = count(|b| b == b' ');
-            let non_ascii = count(|b| !b.is_ascii());
-            let punctuation = chunk.len() as u64 - letters - digits - spaces - non_ascii;
-            thousandths +=
-                180 * letters + 900 * digits + 70 * spaces + 350 * non_ascii + 700 * punctuation;
+        let (windows, tail) = text.as_bytes().as_chunks();
+        // A zero byte is in none of the classes that are counted.
+        let mut padded = [0; 16];
+        padded[..tail.len()].copy_from_slice(tail);
+        let (mut sums, mut counters) = ([0; 4], classes(&padded));
+        let mut runs = windows.chunks(MOST_WINDOWS);
+        loop {
+            for window in runs.next().unwrap_or_default() {
+                counters.iter_mut().zip(classes(window)).for_each(|(sum, more)| *sum += more);
+            }
+            sums.iter_mut()
+                .zip(std::mem::take(&mut counters))
+                .for_each(|(sum, it)| *sum += total(it));
+            if runs.len() == 0 {
+                break;
+            }
         }
+        let [letters, digits, spaces, non_ascii] = sums;
+        let punctuation = text.len() as u64 - letters - digits - spaces - non_ascii;
+        let thousandths =
+            180 * letters + 900 * digits + 70 * spaces + 350 * non_ascii + 700 * punctuation;
         Self(u32::try_from(thousandths.div_ceil(1000)).unwrap_or(u32::MAX))
     }
+}
+
+/// Each byte of a vector counts down, and more windows than this would take it below -127.
+const MOST_WINDOWS: usize = 126;
+
+/// Which of 16 bytes are letters, digits, spaces, and outside ASCII. Each match is marked by -1.
+#[inline(always)]
+fn classes(window: &[u8; 16]) -> [i8x16; 4] {
+    let (bytes, all) = (u8x16::from_array(*window).cast_signed(), i8x16::splat);
+    // The addition wraps, and moves the range to the lowest numbers. One comparison then tests it.
+    let within = |bytes: i8x16, first: u8, count: i8| {
+        (bytes + all(i8::MIN.wrapping_sub_unsigned(first))).simd_lt(all(i8::MIN + count))
+    };
+    [
+        within(bytes | all(0x20), b'a', 26),
+        within(bytes, b'0', 10),
+        bytes.simd_eq(all(b' ' as i8)),
+        bytes.simd_lt(all(0)),
+    ]
+}
+
+/// The number of matches in a sum of marks.
+#[inline(always)]
+fn total(marks: i8x16) -> u64 {
+    const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
+    let counts = u128::from_ne_bytes((-marks).cast_unsigned().to_array());
+    let bytes = counts as u64 + (counts >> 64) as u64;
+    let pairs = (bytes & EVEN_BYTES) + (bytes >> 8 & EVEN_BYTES);
+    pairs.wrapping_mul(0x0001_0001_0001_0001) >> 48
 }
 
 /// The weight of `text`, taken as a token count. Use it only where the model is not known.
@@ -73,5 +110,28 @@ impl Div<u32> for Weight {
 impl Sum for Weight {
     fn sum<I: Iterator<Item = Self>>(weights: I) -> Self {
         weights.fold(Self::ZERO, Add::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weighs_each_byte_by_its_class_at_any_length() {
+        let ascii = (0..128).map(char::from).collect::<String>();
+        for text in [ascii + "é😀", "z".into(), "9".into(), " ".into(), "é".into()] {
+            for times in [0, 1, 15, 16, 17, 2015, 2016, 2017, 2033, 5000] {
+                let text = text.repeat(times);
+                let thousandths = text.bytes().map(|byte| match byte {
+                    b'a'..=b'z' | b'A'..=b'Z' => 180,
+                    b'0'..=b'9' => 900,
+                    b' ' => 70,
+                    128.. => 350,
+                    _ => 700,
+                });
+                assert_eq!(weigh(&text), thousandths.sum::<u32>().div_ceil(1000));
+            }
+        }
     }
 }

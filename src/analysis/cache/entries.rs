@@ -79,7 +79,6 @@ impl EntryStore {
             last_breakpoint,
             lifetime: writes.last().map(|&(_, lifetime)| lifetime).unwrap_or_default(),
             obstacle,
-            shared: None,
         }
     }
 
@@ -239,7 +238,7 @@ mod tests {
     #[test]
     fn a_call_reads_the_longest_entry_that_is_alive_ready_and_in_reach() {
         let first = sent(0.0, 2000);
-        let expired = |idle, minutes| Some(Obstacle::Expired { idle, minutes });
+        let expired = |idle: f64, minutes| Some(Obstacle::Expired { idle: idle.into(), minutes });
         let long = Sent { lifetime: Lifetime::Long, ..first };
         let far = Sent { out_of_reach: Some(25), ..sent(60.0, 3000) };
         let too_far = Some(Obstacle::OutOfReach { distance: 25, tokens: 2000 });

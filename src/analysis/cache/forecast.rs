@@ -3,7 +3,7 @@
 use crate::model::{CallId, Lifetime, Time, Tokens, Weight};
 
 /// What the cache model expects to happen on one call.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Forecast {
     /// The tokens read from the cache. `None` if this cache cannot be simulated.
     pub read: Option<u32>,
@@ -16,8 +16,6 @@ pub struct Forecast {
     pub lifetime: Lifetime,
     /// Why this call cannot read a longer entry that an earlier call wrote.
     pub obstacle: Option<Obstacle>,
-    /// The longest prefix that an earlier call sent too, whether or not it was cached.
-    pub shared: Option<SharedPrefix>,
 }
 
 impl Forecast {
@@ -30,10 +28,10 @@ impl Forecast {
 }
 
 /// What keeps a call from reading an entry whose text it matches.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Obstacle {
-    /// The entry went unused for `idle` seconds, and its lifetime is this many `minutes`.
-    Expired { idle: f32, minutes: u16 },
+    /// The entry went unused for `idle`, and its lifetime is this many `minutes`.
+    Expired { idle: Seconds, minutes: u16 },
     /// An entry of this many `tokens` ends `distance` positions before the nearest breakpoint,
     /// which is further than the provider searches.
     OutOfReach { distance: u16, tokens: u32 },
@@ -42,6 +40,22 @@ pub enum Obstacle {
     /// Another call wrote the entry some seconds earlier. The forecast reads it, but it may not
     /// have been ready.
     Young,
+}
+
+/// The bits of an `f32`, which can be hashed and compared as the number cannot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Seconds(u32);
+
+impl From<f64> for Seconds {
+    fn from(seconds: f64) -> Self {
+        Self((seconds as f32).to_bits())
+    }
+}
+
+impl From<Seconds> for f64 {
+    fn from(seconds: Seconds) -> Self {
+        f32::from_bits(seconds.0).into()
+    }
 }
 
 /// A prefix that two calls have in common.
@@ -61,7 +75,7 @@ pub fn expiry(
 ) -> Option<Obstacle> {
     let (idle, lifetime) = (now?.seconds_since(last_used?), lifetime?);
     has_expired(idle, lifetime)
-        .then_some(Obstacle::Expired { idle: idle as f32, minutes: (lifetime / 60) as u16 })
+        .then_some(Obstacle::Expired { idle: idle.into(), minutes: (lifetime / 60) as u16 })
 }
 
 /// Whether an entry that lasts `lifetime` seconds is gone after `idle` seconds without a use.

@@ -1,10 +1,7 @@
 //! The prefixes that earlier calls have sent, whether or not they were cached.
 
-use std::hint::black_box;
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
 use super::forecast::SharedPrefix;
+use super::senders::Senders;
 use super::view::View;
 use crate::analysis::profile::Profiles;
 use crate::ingest::CallLog;
@@ -14,32 +11,31 @@ use crate::model::{CallId, Section};
 /// saves memory. Two calls that first differ in the middle of a long history are linked as parent
 /// and child anyway.
 const BLOCKS_AT_EACH_END: u32 = 24;
-const CALLS_AT_ONCE: usize = 256;
+const CALLS_AT_ONCE: usize = 16;
 
 /// For each call, the longest prefix of its request that an earlier call sent too.
 pub fn shared_prefixes(log: &CallLog, profiles: &Profiles) -> Vec<Option<SharedPrefix>> {
-    let mut senders = FxHashMap::with_capacity_and_hasher(log.calls.len(), FxBuildHasher);
-    let mut shared = Vec::with_capacity(log.calls.len());
-    for start in (0..log.calls.len()).step_by(CALLS_AT_ONCE) {
-        let ids = (start..log.calls.len().min(start + CALLS_AT_ONCE)).map(CallId::new);
-        let views: Vec<_> = ids.clone().map(|id| View::new(log, profiles, id)).collect();
-        // The map is too large for the processor's cache. A short loop waits for many lookups at once.
-        let ends: Vec<_> = views.iter().flatten().filter_map(|view| view.back().next()).collect();
-        black_box(ends.iter().filter(|end| senders.contains_key(&end.key)).count());
-        let longest =
-            |(id, view): (_, Option<_>)| longest(&mut senders, &view?, id, log.call(id).failed());
-        shared.extend(ids.zip(views).map(longest));
+    let mut senders = Senders::with_room_for(log.prompts.node_count());
+    let (mut shared, mut views) = (Vec::with_capacity(log.calls.len()), Vec::new());
+    for calls in log.calls.chunks(CALLS_AT_ONCE) {
+        let ids = (shared.len()..shared.len() + calls.len()).map(CallId::new);
+        views.extend(ids.clone().map(|id| View::new(log, profiles, id)));
+        // A call's newest blocks are new to the table, and so not in the processor's cache.
+        for view in views.iter().flatten() {
+            view.back_in(Section::History).take(3).for_each(|point| senders.prefetch(point.key));
+        }
+        for ((id, call), view) in ids.zip(calls).zip(&views) {
+            shared.push(
+                view.as_ref().and_then(|view| longest(&mut senders, view, id, call.failed())),
+            );
+        }
+        views.clear();
     }
     shared
 }
 
 /// `senders` maps the key of a prefix to the latest call that sent it, and learns of this call.
-fn longest(
-    senders: &mut FxHashMap<u64, CallId>,
-    view: &View,
-    id: CallId,
-    failed: bool,
-) -> Option<SharedPrefix> {
+fn longest(senders: &mut Senders, view: &View, id: CallId, failed: bool) -> Option<SharedPrefix> {
     let mut longest = None;
     for section in Section::ALL.into_iter().rev() {
         for (from_end, point) in (0..).zip(view.back_in(section)) {
@@ -48,7 +44,7 @@ fn longest(
             let sender = if is_remembered && !failed {
                 senders.insert(point.key, id)
             } else {
-                senders.get(&point.key).copied()
+                senders.get(point.key)
             };
             if let Some(by) = sender {
                 longest = longest.or(Some(SharedPrefix { weight: point.weight, by }));

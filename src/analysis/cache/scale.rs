@@ -3,10 +3,12 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::analysis::lineage::Link;
+use crate::analysis::lineage::{Lineage, Link};
 use crate::analysis::profile::Profiles;
 use crate::ingest::CallLog;
-use crate::model::{Api, Call, CallId, ModelSpec, PromptTree, Section, Tokenizer, Usage, Weight};
+use crate::model::{
+    Api, Call, CallId, Column, ModelSpec, PromptTree, Section, Tokenizer, Usage, Weight,
+};
 
 /// When a request has tools, Anthropic adds instructions of about this weight on how to use them.
 const TOOL_INSTRUCTIONS_WEIGHT: u16 = 550;
@@ -14,7 +16,7 @@ const TOOL_INSTRUCTIONS_WEIGHT: u16 = 550;
 const NOTICEABLE_GROWTH: Weight = Weight(4);
 
 /// The ratio between the weight of one call's prompt and its size in tokens.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TokenScale {
     /// The size of the prompt. It is estimated if the call has no usage, or only a mock's.
     pub tokens: u32,
@@ -31,16 +33,23 @@ pub struct TokenScale {
 
 impl TokenScale {
     /// One scale for each call.
-    pub fn for_all(log: &CallLog, profiles: &Profiles, links: &[Link]) -> Vec<Self> {
-        let scale = |id| Self::new(&log.prompts, log.call(id), profiles.spec(id), &links[id]);
-        let mut scales: Vec<_> = CallId::all_in_parallel(links.len()).map(scale).collect();
-        doubt_constant_usage(&mut scales, log, links);
-        if scales.iter().any(|scale| scale.misfit) {
-            settle_misfits(&mut scales, log, profiles, links);
+    pub fn for_all(log: &CallLog, profiles: &Profiles, lineage: &Lineage) -> Column<Self> {
+        let links = &lineage.links;
+        let column = Column::in_parallel(links.len(), |id| {
+            let link = &links[id];
+            (Self::new(&log.prompts, log.call(id), profiles.spec(id), link), link.sharing())
+        });
+        let constant = with_constant_usage(&column, log, links);
+        if constant.is_empty() && !column.distinct().any(|scale| scale.misfit) {
+            return column;
         }
-        scales
+        let mut scales: Vec<_> = column.iter().copied().collect();
+        constant.into_iter().for_each(|id| (scales[id].trusted, scales[id].misfit) = (false, true));
+        settle_misfits(&mut scales, log, profiles, lineage);
+        Column::in_parallel(links.len(), |id| (scales[id], links[id].sharing()))
     }
 
+    #[inline]
     fn new(prompts: &PromptTree, call: &Call, spec: &ModelSpec, link: &Link) -> Self {
         let prompt = call.prompt.unwrap_or_default();
         let has_tools = !prompt[Section::Tools].is_empty();
@@ -116,28 +125,34 @@ fn shows_cache(usage: &Usage) -> bool {
     usage.has_cache_counters && !usage.server_work
 }
 
-/// Marks usage as a misfit if it stays the same while the conversation grows, as a mock's often
-/// does.
-fn doubt_constant_usage(scales: &mut [TokenScale], log: &CallLog, links: &[Link]) {
-    for (id, link) in CallId::enumerate(links) {
-        let Some(parent) = link.parent() else { continue };
+/// The calls whose usage stays the same while the conversation grows, as a mock's often does.
+fn with_constant_usage(
+    scales: &Column<TokenScale>,
+    log: &CallLog,
+    links: &Column<Link>,
+) -> Vec<CallId> {
+    let with_parent = |id| {
+        let parent = links[id].parent()?;
         let (before, after) = (scales[parent], scales[id]);
-        if after.tokens == before.tokens
+        let is_constant = after.tokens == before.tokens
             && after.tokens > 0
             && after.weight > before.weight + NOTICEABLE_GROWTH
-            && [parent, id].iter().all(|&call| log.call(call).answer.usage.is_some())
-        {
-            for call in [parent, id] {
-                (scales[call].trusted, scales[call].misfit) = (false, true);
-            }
-        }
-    }
+            && [parent, id].iter().all(|&call| log.call(call).answer.usage.is_some());
+        is_constant.then_some([parent, id])
+    };
+    CallId::all_in_parallel(links.len()).filter_map(with_parent).flatten_iter().collect()
 }
 
 /// Decides for each misfit whether the usage or the text is wrong. If a call of the conversation
 /// reads what its parent cached, the cache is real, so the logger truncated the text. Otherwise the
 /// usage comes from a mock, and the size is estimated from the text.
-fn settle_misfits(scales: &mut [TokenScale], log: &CallLog, profiles: &Profiles, links: &[Link]) {
+fn settle_misfits(
+    scales: &mut [TokenScale],
+    log: &CallLog,
+    profiles: &Profiles,
+    lineage: &Lineage,
+) {
+    let Lineage { links, threads, .. } = lineage;
     let usage = |call| log.call(call).answer.usage.as_ref().filter(|usage| shows_cache(usage));
     let follows_growth = |(id, link): &(CallId, &Link)| {
         link.parent().and_then(usage).zip(usage(*id)).is_some_and(|(before, after)| {
@@ -152,9 +167,9 @@ fn settle_misfits(scales: &mut [TokenScale], log: &CallLog, profiles: &Profiles,
         })
     };
     let real: FxHashSet<_> =
-        CallId::enumerate(links).filter(follows_growth).map(|(_, link)| link.thread).collect();
+        links.enumerate().filter(follows_growth).map(|(id, _)| threads[id]).collect();
     for (id, scale) in CallId::all(links.len()).zip(scales).filter(|(_, scale)| scale.misfit) {
-        scale.trusted = real.contains(&links[id].thread) && usage(id).is_some();
+        scale.trusted = real.contains(&threads[id]) && usage(id).is_some();
         if !scale.trusted {
             scale.tokens = scale.estimate(scale.weight, profiles.spec(id));
         }

@@ -3,7 +3,6 @@
 use super::entries::CacheClient;
 use super::scale::TokenScale;
 use super::view::View;
-use crate::analysis::diff::Change;
 use crate::analysis::lineage::Link;
 use crate::model::{CacheRules, Call, CallId};
 
@@ -12,7 +11,6 @@ pub struct SimulatedCall<'a> {
     pub id: CallId,
     pub call: &'a Call,
     pub link: &'a Link,
-    pub changes: &'a [Change],
     pub view: View<'a>,
     pub scale: TokenScale,
     pub rules: CacheRules,

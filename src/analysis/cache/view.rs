@@ -27,20 +27,17 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// Returns `None` if the log does not hold the call's request.
+    #[inline]
     pub fn new(log: &'a CallLog, profiles: &Profiles, call: CallId) -> Option<Self> {
         let (prompts, prompt) = (&log.prompts, log.call(call).prompt?);
-        let mut key = 0;
-        let starts = Section::ALL.map(|section| {
-            let start = mix(key, profiles.of(call).salts[section as usize]);
-            key = mix(start, prompts[prompt[section]].key);
-            (start, prompts.weight_before(prompt, section))
-        });
+        let (salts, mut before) = (&profiles.of(call).salts, (0, Weight::ZERO));
+        let mut starts = [before; 3];
+        for section in Section::ALL {
+            let (start, end) = (mix(before.0, salts[section as usize]), &prompts[prompt[section]]);
+            starts[section as usize] = (start, before.1);
+            before = (mix(start, end.key), before.1 + end.weight);
+        }
         Some(Self { prompts, prompt, starts })
-    }
-
-    /// The weight of the tools and the system prompt.
-    pub fn preamble_weight(&self) -> Weight {
-        self.starts[Section::History as usize].1
     }
 
     /// The kind of the block that ends at `point`.
@@ -78,8 +75,10 @@ impl<'a> View<'a> {
 
     /// All explicit breakpoints, in the order of the prompt.
     pub fn breakpoints(&self) -> Vec<(Point, Lifetime)> {
-        let sections = Section::ALL.into_iter().rev();
-        let mut all: Vec<_> = sections.flat_map(|section| self.breakpoints_in(section)).collect();
+        let mut all = Vec::new();
+        for section in Section::ALL.into_iter().rev() {
+            self.breakpoints_in(section).for_each(|breakpoint| all.push(breakpoint));
+        }
         all.reverse();
         all
     }

@@ -1,5 +1,8 @@
 //! Finds the bytes in which two blocks differ, and classifies the change.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::change::{Change, ChangeKind, ChangedString, Drift};
@@ -11,7 +14,7 @@ use crate::ingest::canonical::{self, Leaf};
 use crate::model::{NodeId, Section, Time, Weight};
 
 /// LiteLLM writes this where it has cut a long string out of its log.
-const CUT_BY_LOGGER: &str = "litellm_truncated";
+static CUT_BY_LOGGER: LazyLock<Finder> = LazyLock::new(|| Finder::new("litellm_truncated"));
 /// At most this many changed strings of a block are compared. More would rarely reveal another
 /// cause.
 const MOST_STRINGS_READ: usize = 64;
@@ -66,7 +69,7 @@ fn differences(old: &RawBlock, new: &RawBlock, whole: &Change, sent: Option<Time
             });
             break;
         };
-        if a.contains(CUT_BY_LOGGER) || b.contains(CUT_BY_LOGGER) {
+        if [a, b].iter().any(|text| CUT_BY_LOGGER.find(text.as_bytes()).is_some()) {
             continue;
         }
         let mut spans = match whole.section {

@@ -2,7 +2,7 @@
 
 use crate::model::Weight;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum HistoryChange {
     /// Nothing in the old history changed.
     #[default]
@@ -29,7 +29,7 @@ pub enum HistoryChange {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compaction {
     /// The client replaced old turns with a summary.
     Summary,
@@ -51,7 +51,7 @@ impl HistoryChange {
 }
 
 /// How a call's history relates to its parent's.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct HistoryDiff {
     pub shape: HistoryChange,
     /// The new history has a reply that the old one did not have.

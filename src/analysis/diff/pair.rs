@@ -50,6 +50,9 @@ impl<'a> Pair<'a> {
     /// The nodes of a section after the prefix that the two prompts have in common.
     pub fn after_common_prefix(self, section: Section) -> (Vec<NodeId>, Vec<NodeId>) {
         let (prompts, (old, new)) = (self.prompts(), self.ends(section));
+        if prompts[old].key == prompts[new].key {
+            return Default::default();
+        }
         let depth = prompts[prompts.common(old, new)].depth;
         (prompts.beyond(depth, old), prompts.beyond(depth, new))
     }

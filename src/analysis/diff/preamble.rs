@@ -212,7 +212,13 @@ pub fn replacement(pair: Pair, changes: &[Change]) -> Option<Change> {
 /// that the new agent lacks, or a tool call with a name such as `transfer_to_billing`.
 fn hands_off(pair: Pair) -> bool {
     let (prompts, (old, new)) = (pair.prompts(), pair.calls());
-    if old.labels.get("agent").zip(new.labels.get("agent")).is_some_and(|(a, b)| a != b) {
+    if pair
+        .log
+        .labels(old)
+        .get("agent")
+        .zip(pair.log.labels(new).get("agent"))
+        .is_some_and(|(a, b)| a != b)
+    {
         return true;
     }
     let added = pair.after_common_prefix(Section::History).1.into_iter();

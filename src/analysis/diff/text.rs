@@ -32,7 +32,11 @@ pub fn common_prefix(a: &str, b: &str) -> usize {
 
 /// The number of equal bytes at the end, in whole characters.
 pub fn common_suffix(a: &str, b: &str) -> usize {
-    let bytes = a.bytes().rev().zip(b.bytes().rev()).take_while(|(x, y)| x == y).count();
+    let (x, y) = (a.as_bytes(), b.as_bytes());
+    let whole =
+        64 * x.rchunks_exact(64).zip(y.rchunks_exact(64)).take_while(|(x, y)| x == y).count();
+    let rest = x.iter().rev().skip(whole).zip(y.iter().rev().skip(whole));
+    let bytes = whole + rest.take_while(|(x, y)| x == y).count();
     a.len() - a.ceil_char_boundary(a.len() - bytes)
 }
 

@@ -44,7 +44,7 @@ pub fn compare(pair: Pair) -> (HistoryDiff, Option<HistoryFacts>) {
     let alignment = HistoryAlignment::new(pair);
     diff.advances = alignment.advances();
     let (old_call, new_call) = pair.calls();
-    let has_no_text = prompts.source(alignment.old[0]).is_none();
+    let has_no_text = !prompts.has_source(alignment.old[0]);
     if old_call.config.unlogged.text || new_call.config.unlogged.text || has_no_text {
         diff.shape = HistoryChange::Unknown;
         return (diff, None);
@@ -146,9 +146,13 @@ impl<'a> HistoryAlignment<'a> {
         turns.filter(|turn| self.by_assistant(turn[0])).count()
     }
 
+    fn old_reply(&self) -> &'a [Block] {
+        self.prompts.reply(self.pair.calls().0.answer.reply)
+    }
+
     /// Where the new history repeats the reply to the old call.
     fn start_of_old_reply(&self) -> Option<usize> {
-        let reply = self.prompts.identities(&self.pair.calls().0.reply);
+        let reply: FxHashSet<_> = self.old_reply().iter().map(|block| block.identity).collect();
         let is_repeated = |&node: &NodeId| {
             self.by_assistant(node) && reply.contains(&self.prompts.block(node).identity)
         };
@@ -177,8 +181,7 @@ impl<'a> HistoryAlignment<'a> {
         let next_reply = survivors_end + rest.iter().position(|&node| self.by_assistant(node))?;
         let (was, is) = (&self.old[lost.clone()], &self.new[survivors_end..next_reply]);
         // A user who edits their last message gets another reply, and that is a fork.
-        let has_other_reply =
-            !self.pair.calls().0.reply.is_empty() && self.start_of_old_reply().is_none();
+        let has_other_reply = !self.old_reply().is_empty() && self.start_of_old_reply().is_none();
         if self.blocks(was).any(Block::by_assistant) || (has_other_reply && survivors_end == 0) {
             return None;
         }

@@ -10,6 +10,12 @@ use crate::model::CallId;
 /// check what they find against the calls themselves.
 #[derive(Default)]
 pub struct CallIndex {
+    /// The low bits of a key choose its shard. Each shard is small enough to be sorted inside the
+    /// processor's cache.
+    shards: Vec<Shard>,
+}
+
+struct Shard {
     /// Sorted by key and then by call.
     entries: Vec<(u32, CallId)>,
     /// For each value of a key's leading bits, the index of the first such key in `entries`.
@@ -17,38 +23,52 @@ pub struct CallIndex {
     shift: u32,
 }
 
+const CALLS_PER_SHARD: usize = 4096;
+/// The calls are split into this many runs, whose keys are gathered in parallel.
+const RUNS: usize = 16;
+/// Only a reply with hundreds of blocks has more keys than this.
+const MOST_KEYS_COMPARED: usize = 256;
+
 impl CallIndex {
     /// `keys(call, add)` must invoke `add` once for each key of `call`.
     pub fn new(calls: usize, keys: impl Fn(CallId, &mut dyn FnMut(u64)) + Sync) -> Self {
-        let parts = CallId::all_in_parallel(calls).fold(Vec::new, |mut entries, call| {
-            keys(call, &mut |key| entries.push((shorten(key), call)));
-            entries
-        });
-        let parts: Vec<Vec<_>> = parts.collect();
-        let mut entries = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-        parts.into_iter().for_each(|part| entries.extend(part));
-        entries.par_sort_unstable_by_key(|&(key, call)| u64::from(key) << 32 | call.index() as u64);
-        entries.dedup();
-        let bits = (entries.len() / 2).max(2).ilog2();
-        let shift = u32::BITS - bits;
-        let mut buckets = vec![0; (1 << bits) + 1];
-        entries.iter().for_each(|&(key, _)| buckets[(key >> shift) as usize + 1] += 1);
-        (1..buckets.len()).for_each(|at| buckets[at] += buckets[at - 1]);
-        Self { entries, buckets, shift }
+        let count = calls.div_ceil(CALLS_PER_SHARD).next_power_of_two();
+        let gather = |mut shards: Vec<Vec<(u32, CallId)>>, call| {
+            keys(call, &mut |key| {
+                let (key, shard) = (shorten(key), &mut shards[shorten(key) as usize & (count - 1)]);
+                // A call can have one key twice, as when its reply repeats a block.
+                let mut own =
+                    shard.iter().rev().take_while(|entry| entry.1 == call).take(MOST_KEYS_COMPARED);
+                if !own.any(|entry| entry.0 == key) {
+                    shard.push((key, call));
+                }
+            });
+            shards
+        };
+        let runs = CallId::all_in_parallel(calls).with_min_len(calls.div_ceil(RUNS).max(1));
+        let runs: Vec<_> = runs.fold(|| vec![Vec::new(); count], gather).collect();
+        let shard = |number: usize| Shard::new(runs.iter().flat_map(|run| &run[number]).copied());
+        Self { shards: (0..count).into_par_iter().map(shard).collect() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.shards.iter().all(|shard| shard.entries.is_empty())
     }
 
     fn entries(&self, key: u64) -> &[(u32, CallId)] {
         let key = shorten(key);
-        let bucket = (key >> self.shift) as usize;
-        let Some(&[start, end]) = self.buckets.get(bucket..bucket + 2) else { return &[] };
-        let entries = &self.entries[start as usize..end as usize];
-        // Most buckets have only a few entries, and a linear scan rules out an absent key fastest.
-        if entries.len() <= 8 && entries.iter().all(|entry| entry.0 != key) {
+        let Some(shard) = self.shards.get(key as usize & self.shards.len().wrapping_sub(1)) else {
             return &[];
+        };
+        let bucket = (key >> shard.shift) as usize;
+        let entries =
+            &shard.entries[shard.buckets[bucket] as usize..shard.buckets[bucket + 1] as usize];
+        // Most buckets have only a few entries, and those are quicker to count than to search.
+        if entries.len() <= 8 {
+            let count = |is_before: fn(u32, u32) -> bool| {
+                entries.iter().filter(|e| is_before(e.0, key)).count()
+            };
+            return &entries[count(|own, key| own < key)..count(|own, key| own <= key)];
         }
         &entries[entries.partition_point(|e| e.0 < key)..entries.partition_point(|e| e.0 <= key)]
     }
@@ -67,6 +87,28 @@ impl CallIndex {
     pub fn after(&self, key: u64, call: CallId) -> impl Iterator<Item = CallId> + Clone {
         let entries = self.entries(key);
         entries[entries.partition_point(|e| e.1 <= call)..].iter().map(|e| e.1)
+    }
+}
+
+impl Shard {
+    /// `unsorted` must be in the order of the calls. A counting sort keeps that order.
+    fn new(unsorted: impl Iterator<Item = (u32, CallId)> + Clone) -> Self {
+        let len = unsorted.clone().count();
+        let bits = (len / 2).max(2).ilog2();
+        let (shift, mut buckets) = (u32::BITS - bits, vec![0_u32; (1 << bits) + 2]);
+        unsorted.clone().for_each(|(key, _)| buckets[(key >> shift) as usize + 2] += 1);
+        (1..buckets.len()).for_each(|at| buckets[at] += buckets[at - 1]);
+        let mut entries = vec![(0, CallId::default()); len];
+        unsorted.for_each(|entry| {
+            // Filling a bucket moves this counter from the bucket's start to that of the next one.
+            let next = &mut buckets[(entry.0 >> shift) as usize + 1];
+            entries[*next as usize] = entry;
+            *next += 1;
+        });
+        for bounds in buckets.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1) {
+            entries[bounds[0] as usize..bounds[1] as usize].sort_by_key(|entry| entry.0);
+        }
+        Self { entries, buckets, shift }
     }
 }
 

@@ -3,13 +3,16 @@
 use super::evidence::LabelMatch;
 use super::index::CallIndex;
 use crate::ingest::CallLog;
-use crate::model::{Call, CallId, OwnerLabel};
+use crate::model::{CallId, OwnerLabel};
 
 /// The calls of each session.
 pub struct Sessions(CallIndex);
 
 impl Sessions {
     pub fn new(log: &CallLog) -> Self {
+        if log.label_sets.all().iter().all(|it| it.owner(OwnerLabel::Session).is_none()) {
+            return Self(CallIndex::default());
+        }
         Self(CallIndex::new(log.calls.len(), |call, add| {
             session_of(log, call).into_iter().for_each(add)
         }))
@@ -33,10 +36,11 @@ impl Sessions {
         calls.filter(move |&other| session_of(log, other) == session)
     }
 
-    pub fn compare(&self, a: &Call, b: &Call) -> LabelMatch {
+    pub fn compare(&self, log: &CallLog, a: CallId, b: CallId) -> LabelMatch {
+        let [a, b] = [a, b].map(|id| log.labels(log.call(id)));
         let mut found = LabelMatch::Unknown;
         for label in OwnerLabel::ALL {
-            let Some((a, b)) = a.labels.owner(label).zip(b.labels.owner(label)) else { continue };
+            let Some((a, b)) = a.owner(label).zip(b.owner(label)) else { continue };
             match label {
                 OwnerLabel::Session | OwnerLabel::User if a == b => found = LabelMatch::SameOwner,
                 _ if a == b => found = found.max(LabelMatch::SameService),
@@ -55,5 +59,5 @@ impl Sessions {
 }
 
 fn session_of(log: &CallLog, id: CallId) -> Option<u64> {
-    log.call(id).labels.owner(OwnerLabel::Session)
+    log.labels(log.call(id)).owner(OwnerLabel::Session)
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::analysis::diff::history::HistoryDiff;
-use crate::model::CallId;
+use crate::model::{CallId, Sharing};
 
 /// How calls are given their parents.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Pairing {
 }
 
 /// The evidence that a call continues its parent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LinkReason {
     /// The log gives the parent's id, or the user asked for calls to be paired in order.
@@ -36,7 +36,7 @@ pub enum LinkReason {
 }
 
 /// Why a call that has no parent is compared with a call of another conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Peer {
     /// The two preambles have about the same size, but their text or the settings differ.
     SimilarPreamble,
@@ -46,17 +46,15 @@ pub enum Peer {
     SameOpening,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Relative {
     Parent(CallId, LinkReason),
     Peer(CallId, Peer),
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Link {
     pub(super) relative: Option<Relative>,
-    /// The number of the call's conversation, from 1.
-    pub thread: u32,
     /// The number of replies before this call in its conversation.
     pub turn: u32,
     pub relation: HistoryDiff,
@@ -89,6 +87,11 @@ impl Link {
             Relative::Parent(..) => None,
             Relative::Peer(peer, kind) => Some((peer, kind)),
         }
+    }
+
+    /// The analysis of a call in a conversation seldom gives the same result as that of another.
+    pub fn sharing(&self) -> Sharing {
+        if self.parent().is_some() || self.continued { Sharing::Unlikely } else { Sharing::Likely }
     }
 
     /// The parent or the peer: the call that this one's changes are measured against.

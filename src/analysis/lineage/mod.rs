@@ -30,11 +30,11 @@ use crate::analysis::diff::history::{
 use crate::analysis::diff::{Pair, turns};
 use crate::analysis::profile::Profiles;
 use crate::ingest::CallLog;
-use crate::model::{CallId, Section, Weight};
+use crate::model::{CallId, Column, Section, Weight};
 use labels::Sessions;
 use link::Relative;
 use quotes::QuoteFinder;
-use search::{Scope, Search, history_of};
+use search::{Scope, Search, has_replies};
 
 /// A preamble below this weight, as in a mock log, is too short to identify an application. When
 /// looking for parents, all unlabelled calls with such a preamble count as one application.
@@ -43,16 +43,22 @@ const TINY_PREAMBLE: Weight = Weight(100);
 /// The facts about each call that rewrote its parent's history. Few calls do.
 type Rewrites = FxHashMap<CallId, HistoryFacts>;
 
+pub struct Lineage {
+    pub links: Column<Link>,
+    /// The number of each call's conversation, from 1.
+    pub threads: Vec<u32>,
+    pub apps: Apps,
+}
+
 /// Completes the `links` that [`stated_links`] began, and finds the application of every call.
 pub fn trace(
     log: &CallLog,
     profiles: &Profiles,
     pairing: Pairing,
     mut links: Vec<Link>,
-) -> (Vec<Link>, Apps) {
-    let has_reply = |call| log.prompts[history_of(call)].assistant_weight > Weight::ZERO;
+) -> Lineage {
     let sessions = Sessions::new(log);
-    let has_conversations = pairing == Pairing::ByContent && log.calls.par_iter().any(has_reply);
+    let has_conversations = pairing == Pairing::ByContent && has_replies(log);
     let grouping = if has_conversations || (pairing == Pairing::ByContent && !sessions.is_empty()) {
         link_by_content(log, profiles, &sessions, &mut links)
     } else {
@@ -63,10 +69,11 @@ pub fn trace(
         link_by_quotes(log, profiles, &sessions, &mut links, &mut rewrites);
     }
     classify(&mut links, &rewrites);
-    number_conversations(log, &mut links);
+    let threads = number_conversations(log, &mut links);
     let apps = grouping.finish(log, |call| links[call].parent());
     peers::assign(log, profiles, &apps, &mut links);
-    (links, apps)
+    let links = Column::in_parallel(links.len(), |id| (links[id], links[id].sharing()));
+    Lineage { links, threads, apps }
 }
 
 /// Searches for parents in two passes: in the whole log with strong evidence, then within each
@@ -106,7 +113,7 @@ fn link_by_content(
     let scope_of = |id: CallId| {
         let call = log.call(id);
         let preamble = log.prompts.weight_before(call.prompt.unwrap_or_default(), Section::History);
-        if preamble < TINY_PREAMBLE && app_label(call).is_none() {
+        if preamble < TINY_PREAMBLE && app_label(log.labels(call)).is_none() {
             1
         } else {
             grouping.of(id).0 + 2
@@ -125,8 +132,11 @@ fn link_by_content(
 
 /// Compares each call's history with its parent's.
 fn compare_histories(log: &CallLog, profiles: &Profiles, links: &mut [Link]) -> Rewrites {
-    let partial: FxHashSet<_> =
-        CallId::enumerate(links).filter(|(_, link)| link.partial).map(|(id, _)| id).collect();
+    let may_be_partial = if log.states_parents { &*links } else { &[] };
+    let partial: FxHashSet<_> = CallId::enumerate(may_be_partial)
+        .filter(|(_, link)| link.partial)
+        .map(|(id, _)| id)
+        .collect();
     let compare = |(new, link): (CallId, &mut Link)| {
         let pair = Pair { log, profiles, old: link.parent()?, new };
         let (parent, call) = pair.calls();
@@ -213,16 +223,18 @@ fn classify(links: &mut [Link], rewrites: &Rewrites) {
     }
 }
 
-fn number_conversations(log: &CallLog, links: &mut [Link]) {
-    let mut threads = 0;
+/// Sets `turn` and `continued`, and returns the number of each call's conversation.
+fn number_conversations(log: &CallLog, links: &mut [Link]) -> Vec<u32> {
+    let (mut threads, mut count) = (Vec::with_capacity(links.len()), 0);
     for id in CallId::all(links.len()) {
         let Some(parent) = links[id].parent() else {
-            threads += 1;
-            links[id].thread = threads;
+            count += 1;
+            threads.push(count);
             continue;
         };
         links[parent].continued |= !log.call(id).failed();
-        links[id].thread = links[parent].thread;
         links[id].turn = links[parent].turn + u32::from(links[id].relation.advances);
+        threads.push(threads[parent]);
     }
+    threads
 }

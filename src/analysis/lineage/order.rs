@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use super::evidence::LabelMatch;
 use super::index::CallIndex;
 use super::labels::Sessions;
-use super::search::{history_of, last_reply};
+use super::search::{has_replies, history_of, last_reply};
 use super::stated::StatedParents;
 use crate::ingest::CallLog;
-use crate::model::{CallId, Kind, Weight};
+use crate::model::{CallId, Kind};
 
 /// If more than this many calls got the same reply, that reply cannot identify a parent.
 const MOST_RECEIVERS: usize = 8;
@@ -38,15 +38,14 @@ pub fn put_parents_first(log: &mut CallLog) {
 /// order.
 fn predecessors(log: &CallLog) -> Vec<Option<CallId>> {
     let (prompts, count) = (&log.prompts, log.calls.len());
-    let has_reply = |id| prompts[history_of(log.call(id))].assistant_weight > Weight::ZERO;
     let stated = StatedParents::new(log);
-    let has_replies = CallId::all_in_parallel(count).any(has_reply);
+    let has_replies = has_replies(log);
     if !has_replies && stated.is_empty() {
         return Vec::new();
     }
     let (replies, sessions) = if has_replies {
         let replies = CallIndex::new(count, |id, add| {
-            let blocks = prompts.blocks(&log.call(id).reply).iter();
+            let blocks = prompts.reply(log.call(id).answer.reply).iter();
             blocks.filter(|block| block.is_distinctive()).for_each(|block| add(block.identity));
         });
         (replies, Some(Sessions::new(log)))
@@ -61,10 +60,9 @@ fn predecessors(log: &CallLog) -> Vec<Option<CallId>> {
             return None;
         }
         let fits = |&other: &CallId| {
-            (block.kind != Kind::Text
-                || sessions.compare(log.call(other), call) != LabelMatch::Conflict)
+            (block.kind != Kind::Text || sessions.compare(log, other, id) != LabelMatch::Conflict)
                 && prompts
-                    .blocks(&log.call(other).reply)
+                    .reply(log.call(other).answer.reply)
                     .iter()
                     .any(|b| b.identity == block.identity)
         };

@@ -120,7 +120,7 @@ impl<'a> QuoteFinder<'a> {
     ) -> Vec<(CallId, Vec<CallId>)> {
         let (log, count) = (self.log, self.links.len());
         let index = CallIndex::new(count, |id, add| {
-            let runs = log.call(id).answer.quotes.0.into_iter();
+            let runs = log.prompts.quotes(log.call(id).answer.reply).0.into_iter();
             runs.filter(|&run| run != 0).for_each(|run| add(mix(0, run.into())));
         });
         if index.is_empty() {
@@ -169,7 +169,7 @@ impl<'a> QuoteFinder<'a> {
     fn which_follow_a_conversation(&self) -> Vec<bool> {
         let (mut latest_of_user, mut latest) = (FxHashMap::default(), None);
         let follows = CallId::enumerate(&self.log.calls).map(|(id, call)| {
-            let user = call.labels.owner(OwnerLabel::User);
+            let user = self.log.labels(call).owner(OwnerLabel::User);
             let earlier = match user {
                 Some(_) => latest_of_user.get(&user).max(latest_of_user.get(&None)).copied(),
                 None => latest,
@@ -199,8 +199,13 @@ impl<'a> QuoteFinder<'a> {
     /// may differ, since a summariser is often a service of its own.
     fn is_close(&self, a: CallId, b: CallId) -> bool {
         let (a, b) = (self.log.call(a), self.log.call(b));
-        let differ =
-            |label| a.labels.owner(label).zip(b.labels.owner(label)).is_some_and(|(x, y)| x != y);
+        let differ = |label| {
+            self.log
+                .labels(a)
+                .owner(label)
+                .zip(self.log.labels(b).owner(label))
+                .is_some_and(|(x, y)| x != y)
+        };
         seconds_apart(a, b).is_none_or(|seconds| seconds < RECENT_SECONDS)
             && !differ(OwnerLabel::User)
             && !differ(OwnerLabel::Tenant)
@@ -274,8 +279,7 @@ impl<'a> QuoteFinder<'a> {
     /// compaction, so the prompts need only be similar.
     fn is_same_agent(&self, old: CallId, new: CallId) -> bool {
         let pair = self.pair(old, new);
-        let (a, b) = pair.calls();
-        self.sessions.compare(a, b) != LabelMatch::Conflict
+        self.sessions.compare(self.log, old, new) != LabelMatch::Conflict
             && (pair.has_same_preamble()
                 || fingerprint(self.log, pair.old_prompt())
                     .resembles(&fingerprint(self.log, pair.new_prompt())))
@@ -290,7 +294,7 @@ impl<'a> QuoteFinder<'a> {
             let pair = self.pair(call, id);
             self.last_child[call].is_none()
                 && pair.has_same_preamble()
-                && self.sessions.compare(pair.calls().0, pair.calls().1) != LabelMatch::Conflict
+                && self.sessions.compare(self.log, call, id) != LabelMatch::Conflict
         });
         let is_quoted =
             |&call: &CallId| quoted_weight(self.log, writer, call) > self.history_weight(call) / 2;
@@ -310,7 +314,7 @@ pub fn quoted_weight(log: &CallLog, call: CallId, source: CallId) -> Weight {
     );
     let end = history_of(log.call(source));
     let mut nodes = prompts.beyond(prompts[end].depth.saturating_sub(MOST_BLOCKS as u32), end);
-    nodes.retain(|&node| prompts.source(node).is_some());
+    nodes.retain(|&node| prompts.has_source(node));
     let (mut quoted, mut tested) = (0u64, 0u64);
     for (&node, original) in nodes.iter().zip(log.texts(nodes.iter().copied())) {
         let weight = u64::from(prompts.block(node).weight.0);

@@ -6,6 +6,8 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
+
 use super::evidence::{HistoryMatch, LabelMatch, LinkFacts, Proximity, ReplyMatch, TELLING_WEIGHT};
 use super::index::CallIndex;
 use super::labels::Sessions;
@@ -128,7 +130,7 @@ impl<'a> Search<'a> {
         let mut add = |key| add(self.hashed(key, id));
         let end = history_of(call);
         self.history_keys(call, end).for_each(&mut add);
-        for block in prompts.blocks(&call.reply) {
+        for block in prompts.reply(call.answer.reply) {
             if self.is_indexed(block) {
                 add(Key::Reply(block.identity));
             }
@@ -149,7 +151,11 @@ impl<'a> Search<'a> {
         let node = &self.prompts()[end];
         let qualifiers = if node.depth <= OPENING_BLOCKS {
             let preamble = call.prompt.map(|prompt| self.prompts().preamble_key(prompt));
-            [call.labels.owner(OwnerLabel::Session), call.labels.owner(OwnerLabel::User), preamble]
+            [
+                self.log.labels(call).owner(OwnerLabel::Session),
+                self.log.labels(call).owner(OwnerLabel::User),
+                preamble,
+            ]
         } else {
             [None; 3]
         };
@@ -172,7 +178,7 @@ impl<'a> Search<'a> {
     }
 
     fn labels(&self, a: CallId, b: CallId) -> LabelMatch {
-        self.sessions.compare(self.log.call(a), self.log.call(b))
+        self.sessions.compare(self.log, a, b)
     }
 
     pub fn parent_of(&self, id: CallId) -> SearchResult {
@@ -355,7 +361,7 @@ impl<'a> Search<'a> {
     /// Compares the reply that `other` got with the blocks that follow it in the history of `id`.
     fn reply_match(&self, other: CallId, id: CallId, stored: &[NodeId]) -> (ReplyMatch, u32) {
         let prompts = self.prompts();
-        let received = prompts.blocks(&self.log.call(other).reply);
+        let received = prompts.reply(self.log.call(other).answer.reply);
         if received.is_empty() || stored.is_empty() {
             return (ReplyMatch::Unknown, 0);
         }
@@ -372,7 +378,7 @@ impl<'a> Search<'a> {
             let is_rival = |rival| {
                 (self.labels(other, id) == LabelMatch::Conflict
                     || self.labels(rival, id) != LabelMatch::Conflict)
-                    && has_identity(prompts.blocks(&self.log.call(rival).reply), block)
+                    && has_identity(prompts.reply(self.log.call(rival).answer.reply), block)
             };
             let is_unique = block.is_distinctive()
                 && match self.index.count(self.hashed(key, id)) {
@@ -413,7 +419,8 @@ impl<'a> Search<'a> {
         let is_opening = |call: &Call| prompts[history_of(call)].assistant_weight == Weight::ZERO;
         let same_history = self.others(Key::History(prompts[end].key), other);
         let is_short_opening = is_opening(candidate) && facts.shared < TELLING_WEIGHT;
-        let stock_reply = prompts.blocks(&candidate.reply).first().filter(|_| is_short_opening);
+        let stock_reply =
+            prompts.reply(candidate.answer.reply).first().filter(|_| is_short_opening);
         let same_reply = stock_reply.into_iter().flat_map(|block| {
             self.others(Key::Reply(block.identity), other).filter(|&c| is_opening(self.log.call(c)))
         });
@@ -481,11 +488,13 @@ impl<'a> Search<'a> {
     /// linked.
     fn resent_opening(&self, id: CallId) -> Option<(CallId, LinkReason)> {
         let call = self.log.call(id);
-        let (session, key) =
-            (call.labels.owner(OwnerLabel::Session)?, self.prompts()[history_of(call)].key);
+        let (session, key) = (
+            self.log.labels(call).owner(OwnerLabel::Session)?,
+            self.prompts()[history_of(call)].key,
+        );
         let is_same_request = |&other: &CallId| {
             let (earlier, pair) = (self.log.call(other), self.pair(other, id));
-            earlier.labels.owner(OwnerLabel::Session) == Some(session)
+            self.log.labels(earlier).owner(OwnerLabel::Session) == Some(session)
                 && self.prompts()[history_of(earlier)].key == key
                 && (pair.has_same_preamble() || diff::system_likeness(pair) >= diff::NEARLY_EQUAL)
         };
@@ -526,6 +535,12 @@ fn proximity(pair: Pair, labels: LabelMatch) -> Proximity {
 /// The last node of a call's history.
 pub fn history_of(call: &Call) -> NodeId {
     call.prompt.unwrap_or_default()[Section::History]
+}
+
+/// Whether the history of any call has a reply in it.
+pub fn has_replies(log: &CallLog) -> bool {
+    let has_reply = |call| log.prompts[history_of(call)].assistant_weight > Weight::ZERO;
+    log.prompts.has_replies_in_history() && log.calls.par_iter().any(has_reply)
 }
 
 /// The blocks after the last reply of a history, last first.

@@ -1,6 +1,6 @@
 //! Links that the log states, and the prompts whose history the server holds.
 
-use rayon::prelude::*;
+use rayon::iter::{ParallelIterator, repeat_n};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::CallIndex;
@@ -18,13 +18,13 @@ pub struct StatedParents(CallIndex);
 
 impl StatedParents {
     pub fn new(log: &CallLog) -> Self {
-        if log.calls.par_iter().all(|call| call.follows.is_none()) {
+        if !log.states_parents {
             return Self(CallIndex::default());
         }
         Self(CallIndex::new(log.calls.len(), |id, add| {
             let call = log.call(id);
             if !call.failed() {
-                log.response_id(call).map(hash).into_iter().for_each(&mut *add);
+                log.response_id(call.id).map(hash).into_iter().for_each(&mut *add);
                 if let Some(Follows::Conversation(name)) = call.follows.as_deref() {
                     add(mix(1, hash(name)));
                 }
@@ -40,7 +40,7 @@ impl StatedParents {
     fn named_response(log: &CallLog, id: CallId) -> Option<&str> {
         match log.call(id).follows.as_deref()? {
             Follows::Response(name) | Follows::Thread(name) => Some(name),
-            Follows::Transcript { previous, .. } => Some(&log.ids[*previous]),
+            Follows::Transcript { previous, .. } => log.response_id(Some(*previous)),
             Follows::Conversation(_) => None,
         }
     }
@@ -56,7 +56,7 @@ impl StatedParents {
             _ => hash(response?),
         };
         let has_id = |&other: &CallId| match response {
-            Some(name) => log.response_id(log.call(other)) == Some(name),
+            Some(name) => log.response_id(log.call(other).id) == Some(name),
             None => log.call(other).follows.as_deref() == Some(follows),
         };
         let matches = self.0.before(key, id).take(CALLS_PER_ID).filter(has_id);
@@ -77,7 +77,7 @@ impl StatedParents {
     pub fn later(&self, log: &CallLog, id: CallId) -> Option<CallId> {
         let name = Self::named_response(log, id)?;
         let later = self.0.after(hash(name), id).next()?;
-        (self.0.count(hash(name)) == 1 && log.response_id(log.call(later)) == Some(name))
+        (self.0.count(hash(name)) == 1 && log.response_id(log.call(later).id) == Some(name))
             .then_some(later)
     }
 }
@@ -85,7 +85,10 @@ impl StatedParents {
 /// Returns a link for every call, with the parents that the log or the user states. If the server
 /// stores a call's history, that history is also added to the call's prompt in `log`.
 pub fn stated_links(log: &mut CallLog, pairing: Pairing) -> Vec<Link> {
-    let mut links = vec![Link::default(); log.calls.len()];
+    let mut links: Vec<_> = repeat_n(Link::default(), log.calls.len()).collect();
+    if pairing == Pairing::ByContent && !log.states_parents {
+        return links;
+    }
     let stated = StatedParents::new(log);
     let mut last_in_file = FxHashMap::default();
     for id in CallId::all(links.len()) {
@@ -125,7 +128,7 @@ fn complete_prompt(log: &mut CallLog, id: CallId, parent: CallId) {
     let (sent, held) =
         (log.call(id).prompt.unwrap_or_default(), log.call(parent).prompt.unwrap_or_default());
     let inherits_preamble = matches!(log.call(id).follows.as_deref(), Some(Follows::Thread(_)));
-    let reply = log.call(parent).reply.clone();
+    let reply = log.prompts.reply_ids(log.call(parent).answer.reply);
     let prompts = &mut log.prompts;
 
     let mut prompt = if inherits_preamble { held } else { sent };

@@ -14,7 +14,8 @@ pub fn parent_of(log: &CallLog, sessions: &Sessions, id: CallId) -> Option<CallI
     let (call, size) = (log.call(id), prompt_size(log.call(id))?);
     let sized = |other: CallId| {
         let peer = log.call(other);
-        let is_alike = peer.config.model == call.config.model && app_label(peer) == app_label(call);
+        let is_alike = peer.config.model == call.config.model
+            && app_label(log.labels(peer)) == app_label(log.labels(call));
         Some((prompt_size(peer).filter(|_| is_alike && !peer.failed())?, other))
     };
     let earlier: Vec<_> =

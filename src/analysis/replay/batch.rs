@@ -1,8 +1,6 @@
 //! The unit of a replay: whole conversations, with each call after its parent.
 
-use std::hint::black_box;
-
-use crate::model::{CallCost, CallId};
+use crate::model::{CallCost, CallId, Column, prefetch};
 
 /// The window of a model that the catalog does not know.
 pub const NO_WINDOW: u32 = u32::MAX;
@@ -29,20 +27,20 @@ impl Slot {
 
 /// Whole conversations. Batches do not affect each other, so they are replayed in parallel.
 pub struct Batch<'a> {
-    pub costs: &'a [CallCost],
+    pub costs: &'a Column<CallCost>,
     pub slots: &'a [Slot],
     /// The position of the first slot in the workload.
     pub start: u32,
     pub(super) smallest_window: u32,
 }
 
-impl Batch<'_> {
-    /// Brings the batch's calls into the processor's cache. They are scattered over the log, and a
-    /// short loop waits for many of them at once, where a long one would wait for each in turn.
-    pub fn preload(&self) {
-        for slot in self.slots {
-            let cost = &self.costs[slot.call];
-            black_box((cost.time, cost.tokens.output, cost.basis));
-        }
+impl<'a> Batch<'a> {
+    /// The cost of each call. They are scattered over the log, so they are prefetched together.
+    pub fn calls(&self) -> Vec<&'a CallCost> {
+        self.slots
+            .iter()
+            .map(|slot| &self.costs[slot.call])
+            .inspect(|&cost| prefetch(cost))
+            .collect()
     }
 }

@@ -72,34 +72,37 @@ struct Survivors {
 }
 
 impl Caching {
-    /// What a call reads, and what it leaves in the cache.
-    pub(super) fn cache_use(self, call: &ResizedCall) -> CacheUse {
+    /// What a call reads and leaves in the cache, and whether its breakpoints are at other
+    /// positions than in the log.
+    #[inline(always)]
+    pub(super) fn cache_use(self, call: &ResizedCall) -> (CacheUse, bool) {
         match self {
-            Self::Billed => CacheUse::of(&call.cost.tokens.wide()),
-            Self::Off => CacheUse::default(),
-            Self::Ideal => call.ideal(),
-            Self::Unbroken(expiry) => unbroken(expiry, call),
-            Self::SetUp(setup) => setup.cache_use(call),
+            Self::Billed => (CacheUse::of(&call.cost.tokens.wide()), false),
+            Self::Off => (CacheUse::default(), false),
+            Self::Ideal => (call.ideal(), false),
+            Self::Unbroken(expiry) => (unbroken(expiry, call), false),
+            Self::SetUp(setup) => {
+                let placed = setup.breakpoints.positions(call);
+                (setup.cache_use(call, placed), placed.is_some())
+            }
         }
     }
 
-    /// Whether the call's breakpoints are at other positions than in the log.
-    pub(super) fn moves_breakpoints(self, call: &ResizedCall) -> bool {
-        matches!(self, Self::SetUp(setup) if setup.breakpoints.positions(call).is_some())
-    }
-
     /// The pings that are sent in the pause before a call.
+    #[inline(always)]
     pub(super) fn pings_before(self, cost: &CallCost) -> u32 {
         self.expiry().pings_before(cost)
     }
 
     /// The pings that are sent after the last call of a conversation. A real client cannot know
     /// that no further call will come, so `SetUp` pays for these pings.
+    #[inline(always)]
     pub(super) fn pings_after_last(self, cost: &CallCost) -> u32 {
         if let Self::SetUp(setup) = self { setup.expiry.most_pings(cost) } else { 0 }
     }
 
     /// Splits the tokens of one prompt and its output into the buckets that are billed.
+    #[inline(always)]
     pub fn tokens(self, cost: &CallCost, prompt: u32, cache: CacheUse, output: u32) -> Tokens {
         let cache = if self == Self::Off { CacheUse::default() } else { cache };
         let (read, cached) = (cache.read.min(prompt), cache.cached.max(cache.read).min(prompt));
@@ -132,6 +135,7 @@ impl Caching {
     }
 }
 
+#[inline(always)]
 fn unbroken(expiry: Expiry, call: &ResizedCall) -> CacheUse {
     let (cost, ideal) = (call.cost, call.ideal());
     let really_read = call.moved(cost.tokens.read);
@@ -149,7 +153,9 @@ fn unbroken(expiry: Expiry, call: &ResizedCall) -> CacheUse {
 }
 
 impl CacheSetup {
-    fn cache_use(self, call: &ResizedCall) -> CacheUse {
+    /// `placed` is the result of [`Breakpoints::positions`].
+    #[inline(always)]
+    fn cache_use(self, call: &ResizedCall, placed: Option<(u32, u32)>) -> CacheUse {
         let cost = call.cost;
         let read = call.moved(cost.cache.read.max(call.repair.reached_entry));
         let logged = CacheUse { read, cached: call.moved(cost.cache.cached) };
@@ -160,14 +166,15 @@ impl CacheSetup {
                 cached: if cost.writes_entries() { shared.cached.max(read) } else { read },
             };
         }
-        let (placed, survivors) = (self.breakpoints.positions(call), self.expiry.survivors(cost));
         let is_affected = call.repair.lifts_miss
             || placed.is_some()
             || call.parent.is_some_and(|parent| parent.has_moved_breakpoints)
-            || survivors != Expiry::AsLogged.survivors(cost);
+            || (self.expiry != Expiry::AsLogged
+                && self.expiry.survivors(cost) != Expiry::AsLogged.survivors(cost));
         if !is_affected {
             return logged;
         }
+        let survivors = self.expiry.survivors(cost);
         // What the call really read stays readable, although the simulation may not know why.
         let really_read = if call.repair.lifts_miss { cost.cache.read } else { logged.read };
         let still_read = match survivors {
@@ -197,6 +204,7 @@ fn longest_prefix(call: &ResizedCall, survivors: Survivors) -> u32 {
 
 /// What a call reads from a cache that has entries only at breakpoints. `first` and `last` are the
 /// positions of its own breakpoints. Earlier calls are assumed to place theirs in the same way.
+#[inline(always)]
 fn longest_entry(
     call: &ResizedCall,
     survivors: Survivors,
@@ -228,6 +236,7 @@ fn longest_entry(
 
 impl Breakpoints {
     /// The positions of a call's first and last breakpoint, or `None` if they are as in the log.
+    #[inline(always)]
     fn positions(self, call: &ResizedCall) -> Option<(u32, u32)> {
         let cost = call.cost;
         // GPT-5.6 and later put a breakpoint on the last message without being asked.
@@ -266,11 +275,13 @@ impl Expiry {
     }
 
     /// Whether an entry is alive after `idle` seconds, during which it had this many pings.
+    #[inline(always)]
     fn outlasts(self, cost: &CallCost, idle: u16, pings: u32) -> bool {
         let lifetime = cost.model.spec.cache.seconds(self.lifetime(cost));
         lifetime.is_none_or(|seconds| !has_expired(idle.into(), seconds + pings * PING_SECONDS))
     }
 
+    #[inline(always)]
     fn survivors(self, cost: &CallCost) -> Survivors {
         // A recorded read proves that something survived, unless the replay shortens the lifetime.
         let did_read = cost.cache.read > 0 && self != Self::Short;
@@ -283,6 +294,7 @@ impl Expiry {
         Survivors { whole_prefix, preamble }
     }
 
+    #[inline(always)]
     fn pings_before(self, cost: &CallCost) -> u32 {
         match u32::from(cost.reuse.idle) / PING_SECONDS {
             due @ 1.. if cost.parent.is_some() && cost.ideal_read > 0 => {

@@ -8,7 +8,7 @@ use super::batch::Batch;
 use super::caching::{CacheSetup, Caching};
 use super::outcome::{ReplayTotals, ReplayedCall};
 use super::policy::{ContextPolicy, PendingCall};
-use super::repairs::{RepairLimits, Repairs};
+use super::repairs::{CallRepair, RepairLimits, Repairs};
 use super::resized::{ResizedCall, SentCall};
 use crate::model::{Basis, CLOSING_TOKENS, CallCost, Usd};
 
@@ -63,15 +63,19 @@ impl<P: ContextPolicy> AnyPolicy for P {
             (ReplayTotals::default(), repairs.starting_at(batch.start));
         let mut sent: Vec<SentCall> = Vec::with_capacity(batch.slots.len());
         let mut memories: Vec<P::Memory> = Vec::with_capacity(batch.slots.len());
-        batch.preload();
-        for (index, &slot) in batch.slots.iter().enumerate() {
-            let (cost, spent) = (&batch.costs[slot.call], outcome.usd);
-            let mut parent = parent_of(batch, index, &sent);
+        for (index, (&slot, cost)) in batch.slots.iter().zip(batch.calls()).enumerate() {
+            let spent = outcome.usd;
+            let mut parent =
+                slot.parent(index).map(|at| sent[at]).or_else(|| outside_parent(batch, cost));
             let mut memory = slot.parent(index).map(|at| memories[at]).unwrap_or_default();
             let before = parent.unwrap_or_default();
             let growth =
                 if parent.is_some() { cost.prompt().saturating_sub(before.logged) } else { 0 };
-            let repair = repairs.take(batch.start + index as u32, &repair_limits(cost, before));
+            let position = batch.start + index as u32;
+            let repair = match repairs.starts_at(position) {
+                true => repairs.take(position, &repair_limits(cost, before)),
+                false => CallRepair::default(),
+            };
             if undo_compactions && cost.writes_summary && parent.is_some() {
                 sent.push(SentCall { growth, ..before });
                 memories.push(memory);
@@ -89,6 +93,7 @@ impl<P: ContextPolicy> AnyPolicy for P {
             if parent.is_some() {
                 outcome.peak_continued = outcome.peak_continued.max(resized.prompt);
             }
+            let (cache, has_moved_breakpoints) = caching.cache_use(&resized);
             let mut call = PendingCall {
                 cost,
                 slot,
@@ -96,7 +101,7 @@ impl<P: ContextPolicy> AnyPolicy for P {
                 previous: parent.map(|parent| parent.prompt),
                 prompt: resized.prompt,
                 preamble: resized.preamble,
-                cache: caching.cache_use(&resized),
+                cache,
                 outcome: &mut outcome,
                 unmanaged: resized.unmanaged,
                 batch,
@@ -122,7 +127,7 @@ impl<P: ContextPolicy> AnyPolicy for P {
                 growth,
                 added_to_tools: resized.added_to_tools,
                 cache,
-                has_moved_breakpoints: caching.moves_breakpoints(&resized),
+                has_moved_breakpoints,
             });
             memories.push(memory);
             if let Some(calls) = &mut calls {
@@ -133,14 +138,10 @@ impl<P: ContextPolicy> AnyPolicy for P {
     }
 }
 
-/// The parent as the replay sent it. A parent in another application is not replayed, so its logged
-/// sizes are used.
-fn parent_of(batch: &Batch, index: usize, sent: &[SentCall]) -> Option<SentCall> {
-    let slot = &batch.slots[index];
-    if let Some(at) = slot.parent(index) {
-        return Some(sent[at]);
-    }
-    let parent = &batch.costs[batch.costs[slot.call].parent?];
+/// A parent in another application is not replayed, so its logged sizes are used.
+#[inline(always)]
+fn outside_parent(batch: &Batch, cost: &CallCost) -> Option<SentCall> {
+    let parent = &batch.costs[cost.parent?];
     (parent.basis != Basis::Empty).then(|| SentCall::as_logged(parent))
 }
 

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::batch::{NO_WINDOW, Slot};
 use super::workload::Workload;
-use crate::model::{AppId, Basis, CallCost, CallId};
+use crate::model::{AppId, Basis, CallCost, CallId, Column};
 
 /// Every call that has a size, sorted by application, then by conversation, then by time.
 ///
@@ -20,29 +20,52 @@ pub struct CallOrder {
 
 impl CallOrder {
     pub fn new(
-        costs: &[CallCost],
+        costs: &Column<CallCost>,
         apps: usize,
         app_of: impl Fn(CallId) -> AppId + Sync,
         window_of: impl Fn(CallId) -> Option<u32> + Sync,
     ) -> Self {
-        let parents = nearest_sized_ancestors(costs);
-        let parent_in_app = |id: CallId| parents[id].filter(|&parent| app_of(parent) == app_of(id));
-        let sized = || CallId::enumerate(costs).filter(|(_, cost)| cost.basis != Basis::Empty);
+        let parents = SizedAncestors::of(costs);
+        let parent_in_app = |id: CallId| parents.of_call(id).filter(|&it| app_of(it) == app_of(id));
+        let sized = || costs.enumerate().filter(|(_, cost)| cost.basis != Basis::Empty);
 
-        let mut roots: Vec<_> = CallId::all(costs.len()).collect();
-        let mut peaks = vec![0; costs.len()];
+        // `positions` first holds the index of each call's conversation.
+        let (mut conversations, mut positions) = (Vec::new(), vec![u32::MAX; costs.len()]);
         for (id, cost) in sized() {
             if let Some(parent) = parent_in_app(id) {
-                roots[id] = roots[parent];
-                peaks[roots[id]] = cost.prompt().max(peaks[roots[id]]);
+                positions[id] = positions[parent];
+                let conversation: &mut Conversation = &mut conversations[positions[id] as usize];
+                conversation.peak = conversation.peak.max(cost.prompt());
+                conversation.calls += 1;
+            } else {
+                positions[id] = conversations.len() as u32;
+                conversations.push(Conversation {
+                    app: app_of(id),
+                    peak: 0,
+                    index: positions[id],
+                    calls: 1,
+                });
             }
         }
-        let mut calls: Vec<_> = sized().map(|(id, _)| id).collect();
-        calls.par_sort_unstable_by_key(|&id| (app_of(id), peaks[roots[id]], roots[id], id));
-        drop((roots, peaks));
+        conversations.par_sort_unstable();
+        let (mut next_position, mut app_starts) = (vec![0; conversations.len()], Vec::new());
+        let mut count = 0;
+        for conversation in conversations {
+            app_starts.resize(conversation.app.index() + 1, count);
+            next_position[conversation.index as usize] = count;
+            count += conversation.calls;
+        }
+        app_starts.resize(apps + 1, count);
+        let mut calls = vec![CallId::default(); count as usize];
+        for (id, position) in
+            CallId::all(costs.len()).zip(&mut positions).filter(|(_, it)| **it != u32::MAX)
+        {
+            let next = &mut next_position[*position as usize];
+            (calls[*next as usize], *position) = (id, *next);
+            *next += 1;
+        }
+        drop(next_position);
 
-        let mut positions = vec![u32::MAX; costs.len()];
-        (0..).zip(&calls).for_each(|(position, &id)| positions[id] = position);
         let slot = |&call: &CallId| Slot {
             call,
             parent_distance: parent_in_app(call).map_or(0, |it| positions[call] - positions[it]),
@@ -51,23 +74,25 @@ impl CallOrder {
             precedes_compaction: false,
         };
         let mut slots: Vec<_> = calls.par_iter().map(slot).collect();
-        for (id, cost) in sized().rev() {
-            let Some(parent) = parents[id] else { continue };
+        for (id, parent) in CallId::enumerate(&parents.0).rev() {
+            let (Some(parent), cost) = (*parent, &costs[id]) else { continue };
+            if cost.basis == Basis::Empty {
+                continue;
+            }
             let hands_on = cost.writes_summary && slots[positions[id] as usize].precedes_compaction;
             let parent = &mut slots[positions[parent] as usize];
             parent.is_continued = true;
             parent.precedes_compaction |= cost.compacted || hands_on;
         }
-        let start = |app| calls.partition_point(|&id| app_of(id).index() < app) as u32;
-        Self { slots, app_starts: (0..=apps).map(start).collect(), positions }
+        Self { slots, app_starts, positions }
     }
 
     /// The calls of all applications.
-    pub fn all<'a>(&'a self, costs: &'a [CallCost]) -> Workload<'a> {
+    pub fn all<'a>(&'a self, costs: &'a Column<CallCost>) -> Workload<'a> {
         Workload::new(costs, &self.slots)
     }
 
-    pub fn of_app<'a>(&'a self, costs: &'a [CallCost], app: AppId) -> Workload<'a> {
+    pub fn of_app<'a>(&'a self, costs: &'a Column<CallCost>, app: AppId) -> Workload<'a> {
         let (start, end) = (self.app_starts[app.index()], self.app_starts[app.index() + 1]);
         Workload::new(costs, &self.slots[start as usize..end as usize])
     }
@@ -79,14 +104,36 @@ impl CallOrder {
     }
 }
 
+/// The calls of one conversation in one application. The fields are in the order of sorting.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Conversation {
+    app: AppId,
+    /// The largest prompt that continues another.
+    peak: u32,
+    /// Counts the conversations in the order of their first calls.
+    index: u32,
+    calls: u32,
+}
+
 /// Each call's nearest ancestor that has a size. This skips failed calls, which are not replayed.
-fn nearest_sized_ancestors(costs: &[CallCost]) -> Vec<Option<CallId>> {
-    let mut ancestors: Vec<Option<CallId>> = Vec::with_capacity(costs.len());
-    for cost in costs {
-        ancestors.push(match cost.parent {
-            Some(parent) if costs[parent].basis == Basis::Empty => ancestors[parent],
-            parent => parent,
-        });
+/// The list is empty if no call has a parent.
+struct SizedAncestors(Vec<Option<CallId>>);
+
+impl SizedAncestors {
+    fn of(costs: &Column<CallCost>) -> Self {
+        let mut ancestors = Vec::new();
+        if costs.distinct().any(|cost| cost.parent.is_some()) {
+            for cost in costs.iter() {
+                ancestors.push(match cost.parent {
+                    Some(parent) if costs[parent].basis == Basis::Empty => ancestors[parent],
+                    parent => parent,
+                });
+            }
+        }
+        Self(ancestors)
     }
-    ancestors
+
+    fn of_call(&self, id: CallId) -> Option<CallId> {
+        *self.0.get(id.index())?
+    }
 }

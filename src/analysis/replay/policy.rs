@@ -79,6 +79,7 @@ impl PendingCall<'_> {
     }
 
     /// Adds the cost of one run of the conversation's own model to the totals.
+    #[inline(always)]
     pub fn pay(&mut self, prompt: u32, cache: CacheUse, output: u32) {
         self.pay_for(self.caching.tokens(self.cost, prompt, cache, output));
     }
@@ -123,6 +124,7 @@ impl PendingCall<'_> {
         self.cost.model.price_or_zero(&self.caching.tokens(self.cost, prompt, cache, output))
     }
 
+    #[inline(always)]
     fn pay_for(&mut self, tokens: Tokens) {
         let context = tokens.prompt();
         self.outcome.peak_context = self.outcome.peak_context.max(context);
@@ -132,6 +134,7 @@ impl PendingCall<'_> {
         self.pay_aside(self.cost.model.price_or_zero(&tokens), context);
     }
 
+    #[inline(always)]
     pub(super) fn ping(&mut self, prompt: u32, cached: u32, times: u32) {
         for _ in 0..times {
             self.pay(prompt, CacheUse { read: cached, cached }, 0);
@@ -139,6 +142,7 @@ impl PendingCall<'_> {
     }
 
     /// Lets the policy change the call, and pays for it.
+    #[inline(always)]
     pub(super) fn send<P: ContextPolicy>(&mut self, policy: &P, memory: &mut P::Memory) {
         let (prompt, cache, spent) = (self.prompt, self.cache, self.outcome.usd);
         let output = self.cost.tokens.output;
@@ -157,6 +161,7 @@ impl PendingCall<'_> {
 
     /// Adds the logged cost of the call's extra passes and fees. With `Caching::Off`, those passes
     /// are priced as uncached. `spent` is the replay's total before this call.
+    #[inline(always)]
     pub(super) fn pay_extras(&mut self, spent: Usd) {
         let Some(extras) = &self.cost.extras else { return };
         let (mut usd, prompt, model) = (extras.usd, extras.tokens.prompt(), &self.cost.model);

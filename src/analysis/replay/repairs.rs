@@ -96,6 +96,11 @@ impl<'a> Repairs<'a> {
         Self { breaks: &self.breaks[start..], ..self }
     }
 
+    /// Whether the next break belongs to the call at `position`.
+    pub(super) fn starts_at(&self, position: u32) -> bool {
+        self.breaks.first().is_some_and(|next| next.position == position)
+    }
+
     /// Removes the breaks of the call at `position` from the front of `breaks`, and combines their
     /// repairs.
     pub(super) fn take(&mut self, position: u32, limits: &RepairLimits) -> CallRepair {

@@ -33,6 +33,8 @@ pub(super) struct ResizedCall<'a> {
     slot: Slot,
     pub parent: Option<SentCall>,
     pub repair: CallRepair,
+    /// The size of the prompt in the log.
+    logged: u32,
     pub prompt: u32,
     pub preamble: u32,
     pub unmanaged: u32,
@@ -41,6 +43,7 @@ pub(super) struct ResizedCall<'a> {
 }
 
 impl<'a> ResizedCall<'a> {
+    #[inline(always)]
     pub fn new(
         (cost, slot): (&'a CallCost, Slot),
         parent: Option<SentCall>,
@@ -73,6 +76,7 @@ impl<'a> ResizedCall<'a> {
             slot,
             parent,
             repair,
+            logged,
             prompt,
             preamble,
             unmanaged,
@@ -88,8 +92,9 @@ impl<'a> ResizedCall<'a> {
     /// Maps a position in the logged prompt to the resized prompt. A replay adds and removes text
     /// at the start of the history, so a position in the history keeps its distance from the end of
     /// the prompt.
+    #[inline(always)]
     pub fn moved(&self, position: u32) -> u32 {
-        let logged = self.cost.prompt();
+        let logged = self.logged;
         if position == 0 || (self.prompt == logged && self.added_to_tools == 0) {
             return position;
         }
@@ -112,6 +117,7 @@ impl<'a> ResizedCall<'a> {
     }
 
     /// What the call reads and leaves cached if every break is fixed and nothing expires.
+    #[inline(always)]
     pub fn ideal(&self) -> CacheUse {
         let (repair, logged_read) = (&self.repair, self.moved(self.cost.ideal_read));
         let parents_prompt = self.parent.map(|it| self.cacheable(it.prompt.min(self.prompt)));

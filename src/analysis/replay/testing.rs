@@ -1,19 +1,17 @@
 //! Made-up calls for unit tests.
 
-use std::sync::Arc;
-
 use super::order::CallOrder;
 use crate::catalog::{Catalog, Overrides};
 use crate::model::{
-    AppId, Basis, Billing, CacheUse, CallCost, CallId, PrefixReuse, Priced, Tokens, Usd,
+    AppId, Basis, Billing, CacheUse, CallCost, CallId, Column, PrefixReuse, PricedRef, Tokens, Usd,
 };
 
-pub fn model(name: &str) -> Arc<Priced> {
+pub fn model(name: &str) -> PricedRef {
     Catalog::new(Overrides::default()).model(name, Billing::default()).at(None)
 }
 
 /// A call that reads `read` tokens, which is all that it could, and writes the rest.
-pub fn call(model: &Arc<Priced>, parent: Option<usize>, read: u32, prompt: u32) -> CallCost {
+pub fn call(model: PricedRef, parent: Option<usize>, read: u32, prompt: u32) -> CallCost {
     let has_parent = parent.is_some();
     CallCost {
         parent: parent.map(CallId::new),
@@ -29,12 +27,12 @@ pub fn call(model: &Arc<Priced>, parent: Option<usize>, read: u32, prompt: u32) 
             ..PrefixReuse::default()
         },
         accepts_pings: true,
-        ..CallCost::empty(Arc::clone(model))
+        ..CallCost::empty(model)
     }
 }
 
 /// The order of calls that all belong to one application, and have no window.
-pub fn order(costs: &[CallCost]) -> CallOrder {
+pub fn order(costs: &Column<CallCost>) -> CallOrder {
     CallOrder::new(costs, 1, |_| AppId(0), |_| None)
 }
 

@@ -6,20 +6,20 @@ use super::batch::{Batch, NO_WINDOW, Slot};
 use super::engine::{AnyPolicy, Transformation};
 use super::outcome::{ReplayTotals, ReplayedCall};
 use super::policy::Unmanaged;
-use crate::model::{CallCost, CallId};
+use crate::model::{CallCost, CallId, Column};
 
 /// A batch ends with the first conversation that takes it past this many calls.
 const BATCH_CALLS: usize = 512;
 
 /// Calls that are ready to be replayed: those of one application, or those of all.
 pub struct Workload<'a> {
-    pub costs: &'a [CallCost],
+    pub costs: &'a Column<CallCost>,
     pub slots: &'a [Slot],
     pub batches: Vec<Batch<'a>>,
 }
 
 impl<'a> Workload<'a> {
-    pub(super) fn new(costs: &'a [CallCost], slots: &'a [Slot]) -> Self {
+    pub(super) fn new(costs: &'a Column<CallCost>, slots: &'a [Slot]) -> Self {
         let (mut batches, mut rest) = (Vec::new(), slots);
         while !rest.is_empty() {
             let next_root = (BATCH_CALLS..rest.len()).find(|&at| rest[at].parent_distance == 0);
@@ -34,6 +34,13 @@ impl<'a> Workload<'a> {
 
     pub fn calls(&self) -> impl Iterator<Item = &'a CallCost> + Clone {
         self.slots.iter().map(|slot| &self.costs[slot.call])
+    }
+
+    /// Whether this holds for any call.
+    pub fn any_call(&self, holds: impl Fn(&CallCost) -> bool) -> bool {
+        // The values are shared and lie side by side, so they are quicker to rule out than the calls.
+        let is_most = self.slots.len() > self.costs.len() / 2;
+        (!is_most || self.costs.distinct().any(&holds)) && self.calls().any(holds)
     }
 
     /// The index of the batch that holds the call at `position`.
@@ -54,14 +61,13 @@ impl<'a> Workload<'a> {
         batches.par_iter().map(play).sum()
     }
 
-    /// Replays one conversation, or all, and returns each call in no particular order.
+    /// Replays the calls that are wanted, and returns each of them in no particular order.
     pub fn replay_calls(
         &self,
         transformation: &Transformation,
         policy: Option<&dyn AnyPolicy>,
-        thread: Option<u32>,
+        is_wanted: &(dyn Fn(CallId) -> bool + Sync),
     ) -> Vec<ReplayedCall> {
-        let is_wanted = |call: CallId| thread.is_none_or(|it| self.costs[call].thread == it);
         let play = |batch: &Batch| {
             let mut calls = Vec::new();
             if batch.slots.iter().any(|slot| is_wanted(slot.call)) {

@@ -144,7 +144,7 @@ fn never_recurs(call: CallContext) -> Option<Diagnostic> {
     {
         return None;
     }
-    let shared = call.forecast().shared?;
+    let shared = call.shared_prefix()?;
     let (record, earlier) = (call.record(), call.log().call(shared.by));
     let was_warm = match record.time.zip(earlier.time) {
         Some((now, then)) => {

@@ -44,7 +44,7 @@ The fix depends on the provider, and the finding names it. Here it is to state t
 const LEAST_CALLS: u32 = 4;
 
 pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
-    let has_stalled = call.hindsight.conversation(call.link().thread).is_some_and(|facts| {
+    let has_stalled = call.hindsight.conversation(call.thread()).is_some_and(|facts| {
         let long_prefixes = facts.reads.hits + facts.reads.misses;
         facts.stalled_reads >= LEAST_CALLS && facts.stalled_reads * 4 >= long_prefixes * 3
     });

@@ -56,7 +56,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
 fn started_with_source(call: CallContext) -> bool {
     const SECONDS: f64 = 2.0;
     let reads_nothing = |call: CallContext| call.usage().is_some_and(|usage| usage.read == 0);
-    let Some(source) = call.forecast().shared.map(|shared| call.other(shared.by)) else {
+    let Some(source) = call.shared_prefix().map(|shared| call.other(shared.by)) else {
         return false;
     };
     let gap =

@@ -42,7 +42,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
 fn altered(call: CallContext) -> Option<Diagnostic> {
     let prompts = call.prompts();
     let received = prompts
-        .blocks(&call.log().call(call.link().parent()?).reply)
+        .reply(call.log().call(call.link().parent()?).answer.reply)
         .iter()
         .rfind(|block| block.is_summary())?;
     if !call.is_fully_logged() || !call.link().relation.advances {

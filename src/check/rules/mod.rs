@@ -45,51 +45,60 @@ use super::context::CallContext;
 use super::diagnostic::Diagnostic;
 use crate::model::Rule;
 
-type Check = for<'a> fn(CallContext<'a>, &mut Vec<Diagnostic<'a>>);
+/// Defines [`all`] and [`check`]. The rules are called by name and not through a list of pointers,
+/// so that the compiler can share the work of their first tests, which rule out most calls.
+macro_rules! registry {
+    ($($rule:ident),+ $(,)?) => {
+        pub fn all() -> impl Iterator<Item = &'static Rule> {
+            [$(&$rule::RULE),+].into_iter()
+        }
 
-/// The order is the one in which rules are listed. No rule depends on what another has found.
-pub(super) static REGISTRY: &[(&Rule, Check)] = &[
-    (&timestamp_in_prefix::RULE, timestamp_in_prefix::check),
-    (&id_in_prefix::RULE, id_in_prefix::check),
-    (&system_changed::RULE, system_changed::check),
-    (&side_call_off_prefix::RULE, side_call_off_prefix::check),
-    (&tools_changed::RULE, tools_changed::check),
-    (&tools_reordered::RULE, tools_reordered::check),
-    (&model_switched::RULE, model_switched::check),
-    (&route_changed::RULE, route_changed::check),
-    (&setting_changed::RULE, setting_changed::check),
-    (&history_edited::RULE, history_edited::check),
-    (&history_truncated::RULE, history_truncated::check),
-    (&content_moved::RULE, content_moved::check),
-    (&serialization_drift::RULE, serialization_drift::check),
-    (&cache_not_enabled::RULE, cache_not_enabled::check),
-    (&prefix_too_short::RULE, prefix_too_short::check),
-    (&breakpoints_ignored::RULE, breakpoints_ignored::check),
-    (&breakpoint_invalid::RULE, breakpoint_invalid::check),
-    (&cache_expired::RULE, cache_expired::check),
-    (&cold_fan_out::RULE, cold_fan_out::check),
-    (&lookback_exceeded::RULE, lookback_exceeded::check),
-    (&breakpoint_misplaced::RULE, breakpoint_misplaced::check),
-    (&prefix_not_shared::RULE, prefix_not_shared::check),
-    (&system_message_in_history::RULE, system_message_in_history::check),
-    (&no_cache_reads::RULE, no_cache_reads::check),
-    (&cache_reads_stalled::RULE, cache_reads_stalled::check),
-    (&unexplained_miss::RULE, unexplained_miss::check),
-    (&prefix_changed::RULE, prefix_changed::check),
-    (&context_near_limit::RULE, context_near_limit::check),
-    (&oversized_tool_result::RULE, oversized_tool_result::check),
-    (&text_repeated::RULE, text_repeated::check),
-    (&runaway_output::RULE, runaway_output::check),
-    (&token_budget_exceeded::RULE, token_budget_exceeded::check),
-    (&compaction_block_altered::RULE, compaction_block_altered::check),
-    (&compaction_misconfigured::RULE, compaction_misconfigured::check),
-    (&compaction_evicts_system::RULE, compaction_evicts_system::check),
-    (&compaction_thrash::RULE, compaction_thrash::check),
-    (&summary_incomplete::RULE, summary_incomplete::check),
-    (&orphaned_tool_result::RULE, orphaned_tool_result::check),
-    (&thinking_block_altered::RULE, thinking_block_altered::check),
-];
-
-pub fn all() -> impl Iterator<Item = &'static Rule> {
-    REGISTRY.iter().map(|(rule, _)| *rule)
+        /// Runs every rule on a call.
+        pub(super) fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
+            $($rule::check(call, found);)+
+        }
+    };
 }
+
+// The order is the one in which rules are listed. No rule depends on what another has found.
+registry![
+    timestamp_in_prefix,
+    id_in_prefix,
+    system_changed,
+    side_call_off_prefix,
+    tools_changed,
+    tools_reordered,
+    model_switched,
+    route_changed,
+    setting_changed,
+    history_edited,
+    history_truncated,
+    content_moved,
+    serialization_drift,
+    cache_not_enabled,
+    prefix_too_short,
+    breakpoints_ignored,
+    breakpoint_invalid,
+    cache_expired,
+    cold_fan_out,
+    lookback_exceeded,
+    breakpoint_misplaced,
+    prefix_not_shared,
+    system_message_in_history,
+    no_cache_reads,
+    cache_reads_stalled,
+    unexplained_miss,
+    prefix_changed,
+    context_near_limit,
+    oversized_tool_result,
+    text_repeated,
+    runaway_output,
+    token_budget_exceeded,
+    compaction_block_altered,
+    compaction_misconfigured,
+    compaction_evicts_system,
+    compaction_thrash,
+    summary_incomplete,
+    orphaned_tool_result,
+    thinking_block_altered,
+];

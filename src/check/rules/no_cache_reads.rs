@@ -50,7 +50,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
     }
     let never_hits = |reads: HitCount| reads.hits == 0 && reads.misses >= LEAST_MISSES;
     let app = call.hindsight.app(call.analysis.apps.of(call.id));
-    let applies = match call.hindsight.conversation(call.link().thread) {
+    let applies = match call.hindsight.conversation(call.thread()) {
         Some(facts) => call.link().parent().is_some() && never_hits(facts.reads),
         // Single calls are reported only for an unknown cache. For a known cache, other rules give
         // a more exact cause.
@@ -72,7 +72,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
 }
 
 fn wording(call: CallContext) -> Wording {
-    let message = match call.hindsight.conversation(call.link().thread) {
+    let message = match call.hindsight.conversation(call.thread()) {
         Some(facts) => format!(
             "a conversation that used {} tokens never read from the cache",
             tokens(facts.tokens)

@@ -49,8 +49,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
 
 fn oversized(call: CallContext) -> Option<Diagnostic> {
     let (prompts, resends) = (call.prompts(), call.hindsight.outlook(call.id).resends);
-    let growth =
-        prompts[call.history()].result_weight - prompts[call.parent()?.history()].result_weight;
+    let growth = prompts.added_results(call.parent()?.history(), call.history());
     if call.scale().span(growth) < LEAST_TOKENS {
         return None;
     }
@@ -59,7 +58,7 @@ fn oversized(call: CallContext) -> Option<Diagnostic> {
     let largest = results.max_by_key(|&node| prompts.block(node).weight)?;
     let size = call.scale().span(prompts.block(largest).weight);
     let share = f64::from(size) * f64::from(resends + 1)
-        / call.hindsight.conversation(call.link().thread)?.tokens as f64;
+        / call.hindsight.conversation(call.thread())?.tokens as f64;
     let wording = move || {
         let (size, calls) = (tokens(size.into()), plural(resends.into(), "later call"));
         Wording::new(

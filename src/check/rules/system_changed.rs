@@ -95,7 +95,7 @@ fn swaps_prompt(call: CallContext, change: &Change) -> bool {
     let system = call.prompts()[call.record().prompt.unwrap_or_default()[Section::System]].weight;
     call.link().parent().is_some()
         && change.rewritten >= DOCUMENT_WEIGHT.max(system / 2)
-        && call.hindsight.conversation(call.link().thread).is_some_and(|it| it.returns_to_prompt)
+        && call.hindsight.conversation(call.thread()).is_some_and(|it| it.returns_to_prompt)
 }
 
 fn wording(call: CallContext, change: &Change) -> Wording {

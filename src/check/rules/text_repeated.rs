@@ -45,7 +45,7 @@ const LEAST_SHARE: f64 = 0.25;
 const LEAST_TOKENS: u64 = 10_000;
 
 pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
-    let Some(facts) = call.hindsight.conversation(call.link().thread) else { return };
+    let Some(facts) = call.hindsight.conversation(call.thread()) else { return };
     let share = facts.copies.tokens as f64 / facts.tokens.max(1) as f64;
     if facts.copies.calls < LEAST_CALLS || facts.copies.tokens < LEAST_TOKENS || share < LEAST_SHARE
     {

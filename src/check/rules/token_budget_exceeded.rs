@@ -50,7 +50,7 @@ fn wording(call: CallContext, budget: u64) -> Wording {
     let own = call.cost().billed();
     let total = call
         .hindsight
-        .conversation(call.link().thread)
+        .conversation(call.thread())
         .map_or(own.prompt() + own.output, |facts| facts.tokens);
     Wording::new(
         format!(

@@ -49,7 +49,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
         return;
     }
     let has_source = call.link().parent().is_some()
-        || call.forecast().shared.is_some_and(|shared| call.is_near(shared.by));
+        || call.shared_prefix().is_some_and(|shared| call.is_near(shared.by));
     if !has_source {
         return;
     }

@@ -143,7 +143,7 @@ fn shared_text(analysis: &Analysis, call: CallId, previous: Option<CallId>) -> O
             // A cache with breakpoints also loses the equal start of the changed block, so `weight`
             // counts from the start of that block. On other caches it counts from the change.
             let block_start =
-                analysis.forecasts[call].shared.map(|it| it.weight).unwrap_or_default();
+                analysis.shared_prefixes[call].map(|it| it.weight).unwrap_or_default();
             let start = if cost.writes_entries() { block_start } else { change.intact };
             Some(tokens_before(analysis, call, start).saturating_add(span(weight)))
         }
@@ -155,8 +155,9 @@ fn shared_text(analysis: &Analysis, call: CallId, previous: Option<CallId>) -> O
         _ => Some(cost.preamble.min(analysis.costs[peer].preamble)),
     })?;
     let shared = rules.cacheable(tokens.min(cost.prompt()));
-    let last_use = analysis.costs[previous.map_or(peer, |it| it.max(peer))].time;
-    let is_warm = expiry(cost.time, last_use, rules.seconds(cost.lifetime)).is_none();
+    let last_use = analysis.log.call(previous.map_or(peer, |it| it.max(peer))).time;
+    let is_warm =
+        expiry(analysis.log.call(call).time, last_use, rules.seconds(cost.lifetime)).is_none();
     // A call that is continued must still cache its whole history, and not only the shared text.
     let history = if analysis.links[call].continued { cost.cache.cached } else { 0 };
     Some(CacheUse { read: if is_warm { shared } else { 0 }, cached: shared.max(history) })

@@ -4,6 +4,8 @@
 //! saves nothing until the other is fixed too. So each fix is chosen with all the others applied,
 //! and is then replayed alone as well.
 
+use std::cell::RefCell;
+
 use super::fix::{Fix, TestedFix};
 use super::misses::FindingMisses;
 use super::setups::SetupOptions;
@@ -29,6 +31,9 @@ pub struct TestedFixes {
     pub setup: CacheSetup,
 }
 
+/// A repair for each finding, and a cache setup.
+type Combination = (Vec<Option<Repair>>, CacheSetup);
+
 pub struct FixSearch<'a> {
     workload: &'a Workload<'a>,
     /// Each finding of the application, with its index among all findings.
@@ -38,6 +43,8 @@ pub struct FixSearch<'a> {
     /// those need a replay to test its fix.
     batches: Vec<Vec<usize>>,
     unfixed: Replay<'a>,
+    /// The search comes back to several of the combinations that it has tried.
+    replayed: RefCell<Vec<(Combination, ReplayTotals)>>,
     /// The fixes that are chosen so far.
     repairs: Vec<Option<Repair>>,
     setup: CacheSetup,
@@ -65,6 +72,7 @@ impl<'a> FixSearch<'a> {
             breaks,
             batches,
             unfixed: workload.replay(Transformation::default()),
+            replayed: RefCell::default(),
             repairs: findings.iter().map(usual).collect(),
             setup: CacheSetup::default(),
         }
@@ -124,7 +132,13 @@ impl<'a> FixSearch<'a> {
         if setup == CacheSetup::default() && chosen.iter().all(Option::is_none) {
             return self.unfixed.total;
         }
-        self.workload.replay(self.transformation(chosen, setup)).total
+        let (mut replayed, combination) = (self.replayed.borrow_mut(), (chosen.to_vec(), setup));
+        if let Some((_, total)) = replayed.iter().find(|(known, _)| *known == combination) {
+            return *total;
+        }
+        let total = self.workload.replay(self.transformation(chosen, setup)).total;
+        replayed.push((combination, total));
+        total
     }
 
     /// The indices, among all findings, of this application's findings with one of these remedies.

@@ -26,7 +26,7 @@ pub struct SetupOptions {
 impl SetupOptions {
     /// `has_finding` says that a rule has found fault with the setup.
     pub fn of(analysis: &Analysis, workload: &Workload, has_finding: bool) -> Self {
-        let converses = workload.calls().any(|call| call.parent.is_some());
+        let converses = workload.any_call(|call| call.parent.is_some());
         let Some(first) = workload.slots.first() else { return Self::default() };
         if !has_finding && workload.slots.len() < FEWEST_CALLS {
             return Self::default();
@@ -66,7 +66,8 @@ fn breakpoints(analysis: &Analysis, workload: &Workload, converses: bool) -> Vec
         let is_visible = call.prompt.is_some() && !call.config.unlogged.breakpoints;
         !cost.model.spec.cache.is_best_effort() && (is_visible || cost.cache.cached == 0)
     };
-    if !workload.slots.iter().any(is_open_to_advice) {
+    let takes_breakpoints = workload.any_call(|cost| !cost.model.spec.cache.is_best_effort());
+    if !takes_breakpoints || !workload.slots.iter().any(is_open_to_advice) {
         return Vec::new();
     }
     let parts = || [SharedPart::Preamble].into_iter().chain(other_shared_part(workload));
@@ -80,7 +81,7 @@ fn breakpoints(analysis: &Analysis, workload: &Workload, converses: bool) -> Vec
         options.push(Breakpoints::BeforeTemporaryText);
     }
     options.extend(parts().map(Breakpoints::SharedPartOnly));
-    if workload.calls().any(|call| call.cache.cached > 0) {
+    if workload.any_call(|call| call.cache.cached > 0) {
         options.push(Breakpoints::Removed);
     }
     options
@@ -101,11 +102,12 @@ fn other_shared_part(workload: &Workload) -> Option<SharedPart> {
 }
 
 fn expiries(workload: &Workload, can_ping: bool) -> Vec<Expiry> {
-    let mut calls = workload.calls().filter(|call| {
-        call.time.is_some()
-            && call.model.spec.cache.long_lifetime.is_some()
-            && call.writes_entries()
-    });
+    let any_call = |holds: &dyn Fn(&CallCost) -> bool| {
+        workload.any_call(|call| {
+            let has_choice = call.model.spec.cache.long_lifetime.is_some();
+            call.is_dated && has_choice && call.writes_entries() && holds(call)
+        })
+    };
     let outlasts_short = |call: &CallCost| {
         let idle = u32::from(call.reuse.idle.max(call.reuse.preamble_idle));
         call.lifetime == Lifetime::Short
@@ -117,11 +119,11 @@ fn expiries(workload: &Workload, can_ping: bool) -> Vec<Expiry> {
             && u32::from(call.reuse.idle) > PING_SECONDS
             && has_claude_lifetimes(&call.model)
     };
-    let has_pauses = calls.clone().any(outlasts_short);
+    let has_pauses = any_call(&outlasts_short);
     let mut options = Vec::from_iter(has_pauses.then_some(Expiry::Long));
-    if calls.clone().any(CallCost::uses_long_lifetime) {
+    if any_call(&CallCost::uses_long_lifetime) {
         options.push(Expiry::Short);
-    } else if has_pauses && can_ping && calls.any(could_be_pinged) {
+    } else if has_pauses && can_ping && any_call(&could_be_pinged) {
         options.extend(PING_LIMITS.map(Expiry::KeptAlive));
     }
     options

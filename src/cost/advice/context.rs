@@ -135,7 +135,7 @@ impl ContextSearch<'_> {
     }
 
     fn by_server(&self, whole: &Replay, base: &ReplayTotals, lowest: u32) -> Option<ContextOption> {
-        if !self.takes_context_edits() || !self.workload.calls().any(CompactOnServer::is_offered) {
+        if !self.takes_context_edits() || !self.workload.any_call(CompactOnServer::is_offered) {
             return None;
         }
         let policy = |at| CompactOnServer { at, sizes: self.sizes, options: self.options };

@@ -27,8 +27,9 @@ fn unused_tools(analysis: &Analysis, workload: &Workload, bill: &Attribution) ->
     let is_unused =
         |tool: &ToolSpend| tool.calls == 0 && !tool.is_built_in && tool.definition.tokens > 0;
     let mut unused: Vec<_> = bill.tools.values().filter(|tool| is_unused(tool)).collect();
-    let shows_reply =
-        |call: CallId| !log.call(call).reply.is_empty() || analysis.links[call].continued;
+    let shows_reply = |call: CallId| {
+        !log.prompts.reply(log.call(call).answer.reply).is_empty() || analysis.links[call].continued
+    };
     let replies = workload.slots.iter().filter(|slot| shows_reply(slot.call));
     if unused.is_empty() || replies.take(FEWEST_REPLIES).count() < FEWEST_REPLIES {
         return None;

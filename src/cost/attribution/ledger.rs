@@ -7,7 +7,7 @@ use super::bill::{Attribution, BillPart, RESULT_LIMIT, Spend};
 use crate::analysis::Analysis;
 use crate::analysis::histories::{BlockContent, Histories};
 use crate::analysis::replay::{Batch, CallOrder, Slot, Workload};
-use crate::model::{AppId, CallCost, CallId, Kind, NodeId, Section, Tokens, Usd};
+use crate::model::{AppId, CallCost, CallId, Kind, NodeId, Section, Tokens, Usd, Weight, nearest};
 
 impl Attribution {
     /// The bill of each application, in the order of their ids.
@@ -32,6 +32,7 @@ impl Attribution {
             histories: &histories,
             toolsets: FxHashMap::default(),
             result: Self::default(),
+            bill: Usd::ZERO,
         };
         for (slot, history) in batch.slots.iter().zip(&histories.calls) {
             ledger.charge_call(slot.call, history.last);
@@ -39,10 +40,9 @@ impl Attribution {
         }
         ledger.settle_toolsets();
         ledger.settle_blocks();
-        let mut result = ledger.result;
+        let (mut result, bill) = (ledger.result, ledger.bill);
 
         // Rounding leaves a few pico-dollars, which go to the largest part.
-        let bill: Usd = batch.slots.iter().filter_map(|slot| batch.costs[slot.call].usd()).sum();
         let rest = bill - result.usd();
         result
             .parts
@@ -84,9 +84,11 @@ impl PriceSteps {
 
     /// The price of the first `tokens` of the prompt.
     fn up_to(&self, tokens: u32) -> f64 {
-        let (mut start, mut price) = (0.0, 0.0);
+        let (tokens, mut start, mut price) = (f64::from(tokens), 0.0, 0.0);
         for (end, rate) in self.steps {
-            price += (end.min(tokens.into()) - start).max(0.0) * rate;
+            if tokens > start {
+                price += (if end < tokens { end } else { tokens } - start) * rate;
+            }
             start = end;
         }
         price
@@ -117,6 +119,8 @@ struct BatchLedger<'a> {
     /// The spend on each distinct list of tools.
     toolsets: FxHashMap<u64, (NodeId, Spend)>,
     result: Attribution,
+    /// The exact cost of the calls so far.
+    bill: Usd,
 }
 
 impl BatchLedger<'_> {
@@ -130,6 +134,7 @@ impl BatchLedger<'_> {
         } else {
             (1.0, extras.usd)
         };
+        self.bill += if cost.extras.is_some() { cost.usd().unwrap_or_default() } else { listed };
         let prices = PriceSteps::new(cost, factor);
         let output = u64::from(cost.tokens.output);
         self.result.output += spend(output, 0, output as f64 * prices.output);
@@ -151,13 +156,13 @@ impl BatchLedger<'_> {
         let (call, prompts) = (log.call(slot.call), &log.prompts);
         // If a later call continues this one, the reply's tool calls are counted in that call's
         // history instead.
-        let blocks = if slot.is_continued { 0..0 } else { call.reply.clone() };
+        let blocks = if slot.is_continued { 0..0 } else { prompts.reply_ids(call.answer.reply) };
         let in_reply = blocks.filter_map(|block| prompts.tool(block));
-        let in_transcript = prompts.tool_uses(&call.tool_uses).iter().map(|it| it.tool);
+        let in_transcript = prompts.tool_uses(call.answer.reply);
         // A transcript may list a tool call both in `tool_uses` and in the reply. Count it only
         // once.
-        let in_reply = in_reply.filter(|_| call.tool_uses.is_empty());
-        for id in in_reply.chain(in_transcript) {
+        let in_reply = in_reply.filter(|_| in_transcript.is_empty());
+        for id in in_reply.chain(in_transcript.iter().map(|it| it.tool)) {
             self.result.tool(id, prompts.tool_name(id)).calls += 1;
         }
     }
@@ -172,8 +177,11 @@ impl BatchLedger<'_> {
         let [tools, system] =
             [Section::Tools, Section::System].map(|it| log.prompts[prompt[it]].weight);
         let scale = self.analysis.scales[id];
-        let share = f64::from(scale.at(tools)) / f64::from(scale.at(tools + system).max(1));
-        let tool_tokens = (f64::from(tokens) * share).round() as u32;
+        let share = match tools {
+            Weight::ZERO => 0.0,
+            _ => f64::from(scale.at(tools)) / f64::from(scale.at(tools + system).max(1)),
+        };
+        let tool_tokens = nearest(f64::from(tokens) * share) as u32;
         let for_tools = prices.up_to(tool_tokens);
         if !prompt[Section::Tools].is_empty() {
             let end = prompt[Section::Tools];
@@ -255,7 +263,7 @@ impl BatchLedger<'_> {
         for (block, charge) in sized.iter().zip(&self.blocks) {
             let tokens = f64::from(block.tokens);
             let mut spent = spend(
-                (tokens * charge.scaled_sends).round() as u64,
+                nearest(tokens * charge.scaled_sends) as u64,
                 0,
                 tokens * charge.rate + charge.own,
             );
@@ -293,7 +301,8 @@ impl BatchLedger<'_> {
 }
 
 fn picos(amount: f64) -> Usd {
-    Usd(amount.round() as i128)
+    // A float this large is an integer already.
+    Usd(if amount.abs() < 1e18 { nearest(amount).into() } else { amount as i128 })
 }
 
 fn spend(tokens: u64, weight: u64, pico_dollars: f64) -> Spend {

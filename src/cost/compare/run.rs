@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::reasons::{PromptPart, ReasonKind, Spending};
 use crate::analysis::Analysis;
 use crate::cost::attribution::{Attribution, BillPart, Spend};
-use crate::model::{App, Basis, CallId, Totals, Usd};
+use crate::model::{App, Basis, Totals, Usd};
 
 pub struct RunCosts {
     pub(super) apps: Vec<AppCosts>,
@@ -39,7 +39,7 @@ impl RunCosts {
         let apps = analysis.apps.all();
         let mut totals = vec![RunTotals::default(); apps.len()];
         let mut usd_by_model = vec![BTreeMap::<&str, Usd>::new(); apps.len()];
-        for (id, cost) in CallId::enumerate(&analysis.costs) {
+        for (id, cost) in analysis.costs.enumerate() {
             let (app, call) = (analysis.apps.of(id).index(), Totals::of(cost));
             totals[app] += RunTotals {
                 totals: call,

@@ -7,7 +7,7 @@ use super::table::{LeftOut, Scenario, ScenarioTable};
 use crate::analysis::replay::{Caching, ReplayTotals, ReplayedCall, Workload};
 use crate::cost::compaction_sizes::CompactionSizes;
 use crate::cost::settings::ScenarioSettings;
-use crate::model::Usd;
+use crate::model::{CallId, Usd};
 
 pub struct ScenarioBuilder<'a> {
     all: ScenarioDefinitions<'a>,
@@ -30,7 +30,7 @@ impl<'a> ScenarioBuilder<'a> {
         if self.all.workload.slots.is_empty() {
             return table;
         }
-        let has_rates = self.all.workload.calls().any(|call| call.model.tariff.is_some());
+        let has_rates = self.all.workload.any_call(|call| call.model.tariff.is_some());
         for (name, _) in ScenarioName::ALL {
             match self.all.definition(name) {
                 Ok(mut definition) => {
@@ -50,12 +50,16 @@ impl<'a> ScenarioBuilder<'a> {
         table
     }
 
-    /// One scenario call by call, for one conversation or for all, in no particular order.
-    pub fn calls(&self, name: ScenarioName, thread: Option<u32>) -> Vec<ReplayedCall> {
+    /// One scenario call by call, for the calls that are wanted, in no particular order.
+    pub fn calls(
+        &self,
+        name: ScenarioName,
+        is_wanted: &(dyn Fn(CallId) -> bool + Sync),
+    ) -> Vec<ReplayedCall> {
         let Ok(UnpricedScenario { transformation, policy, .. }) = self.all.definition(name) else {
             return Vec::new();
         };
-        self.all.workload.replay_calls(&transformation, policy.as_deref(), thread)
+        self.all.workload.replay_calls(&transformation, policy.as_deref(), is_wanted)
     }
 
     fn price(

@@ -72,7 +72,7 @@ impl<'a> ScenarioDefinitions<'a> {
         sizes: &'a CompactionSizes<'a>,
         window: Option<u32>,
     ) -> Self {
-        let undo_compactions = workload.calls().any(|call| call.compacted);
+        let undo_compactions = workload.any_call(|call| call.compacted);
         let ideal = Transformation { undo_compactions, ..Transformation::of(Caching::Ideal) };
         let mut all = Self {
             workload,
@@ -222,7 +222,7 @@ impl<'a> ScenarioDefinitions<'a> {
     fn server_compaction(&self) -> Result<UnpricedScenario<'a>, Absence> {
         self.require_conversations()?;
         require(
-            self.workload.calls().any(CompactOnServer::is_offered),
+            self.workload.any_call(CompactOnServer::is_offered),
             "it needs Claude 4.6 or later",
         )?;
         let options = self.settings.options;
@@ -254,10 +254,7 @@ impl<'a> ScenarioDefinitions<'a> {
 
     fn old_results(&self, summarises: bool) -> Result<UnpricedScenario<'a>, Absence> {
         self.require_conversations()?;
-        require(
-            self.workload.calls().any(|call| call.new_results > 0),
-            "there are no tool results",
-        )?;
+        require(self.workload.any_call(|call| call.new_results > 0), "there are no tool results")?;
         let options = self.settings.options;
         let at =
             self.in_tokens(options.clear_at.or(options.compact_at).unwrap_or(DEFAULT_CLEARING));
@@ -325,9 +322,9 @@ impl<'a> ScenarioDefinitions<'a> {
     }
 
     fn require_lifetimes(&self) -> Result<(), Absence> {
-        let is_offered = self.workload.calls().any(|call| has_claude_lifetimes(&call.model));
+        let is_offered = self.workload.any_call(|call| has_claude_lifetimes(&call.model));
         require(is_offered, "the model offers no choice between 5 minutes and 1 hour")?;
-        require(self.workload.calls().any(|call| call.time.is_some()), "the log has no timestamps")
+        require(self.workload.any_call(|call| call.is_dated), "the log has no timestamps")
     }
 
     fn lifetime(&self, expiry: Expiry, length: &str) -> Result<UnpricedScenario<'a>, Absence> {
@@ -348,7 +345,7 @@ impl<'a> ScenarioDefinitions<'a> {
         let can_be_pinged =
             |call: &CallCost| call.accepts_pings && has_claude_lifetimes(&call.model);
         require(
-            self.workload.calls().any(can_be_pinged),
+            self.workload.any_call(can_be_pinged),
             "the API rejects `max_tokens: 0` together with the settings of these requests",
         )?;
         Ok(UnpricedScenario::new(

@@ -2,10 +2,10 @@
 
 use super::counts::{BadCount, Convention, Counter, count};
 use super::parsed_call::ParsedCall;
-use super::protocol::{Protocol, Request, Response, UsageShape};
+use super::protocol::{Protocol, Request, Response, TOP, UsageShape};
 use super::raw_block::{Meaning, RawBlock, breakpoint};
 use super::settings::{self, SettingField};
-use crate::ingest::json::{Arena, Json, ObjectBuilder};
+use crate::ingest::json::{Arena, Json, ObjectBuilder, keys};
 use crate::model::SettingKind::{Effort, OutputSchema, Speed, TaskBudget, Thinking, ToolChoice};
 use crate::model::{
     Api, BILLING_HEADER, Follows, Kind, Pass, RequestConfig, Section, ServerCompaction, Tier,
@@ -28,13 +28,13 @@ pub static USAGE: UsageShape = UsageShape {
     recognises: |usage| usage["input_tokens"].exists(),
     counter: |holder, key| {
         Some(match (holder, key) {
-            ("", "input_tokens") => Counter::Input,
-            ("", "cache_read_input_tokens") => Counter::Read,
-            ("", "cache_creation_input_tokens") => Counter::Write,
+            (TOP, "input_tokens") => Counter::Input,
+            (TOP, "cache_read_input_tokens") => Counter::Read,
+            (TOP, "cache_creation_input_tokens") => Counter::Write,
             ("cache_creation", "ephemeral_5m_input_tokens") => Counter::WriteShort,
             ("cache_creation", "ephemeral_1h_input_tokens") => Counter::WriteLong,
-            ("", "output_tokens") => Counter::Output,
-            ("", "server_tool_use" | "service_tier" | "inference_geo") => Counter::Informational,
+            (TOP, "output_tokens") => Counter::Output,
+            (TOP, "server_tool_use" | "service_tier" | "inference_geo") => Counter::Informational,
             _ => return None,
         })
     },
@@ -61,19 +61,18 @@ impl Protocol for Messages {
     }
 
     fn block<'j>(&self, block: Json<'j>, type_name: &str) -> Option<Meaning<'j>> {
-        let meaning =
-            |kind, id: &[&str]| Meaning::identified(kind, block["name"], block.one_of(id));
+        let meaning = |kind, id| Meaning::identified(kind, block["name"], block.one_of(id));
         Some(match type_name {
-            "tool_use" => meaning(Kind::ToolCall, &["id"]),
+            "tool_use" => meaning(Kind::ToolCall, keys!["id"]),
             "tool_result" => Meaning {
                 is_pending: block["status"].str() == "running",
-                ..meaning(Kind::ToolResult, &["tool_use_id"])
+                ..meaning(Kind::ToolResult, keys!["tool_use_id"])
             },
-            "thinking" | "redacted_thinking" => meaning(Kind::Thinking, &["signature", "data"]),
-            "compaction" => meaning(Kind::Compaction, &["content", "encrypted_content"]),
+            "thinking" | "redacted_thinking" => meaning(Kind::Thinking, keys!["signature", "data"]),
+            "compaction" => meaning(Kind::Compaction, keys!["content", "encrypted_content"]),
             "image" | "document" | "search_result" | "container_upload" => Meaning::of(Kind::Media),
             _ if type_name.ends_with("_tool_use") || type_name.ends_with("_tool_result") => {
-                meaning(Kind::ServerTool, &["tool_use_id", "id"])
+                meaning(Kind::ServerTool, keys!["tool_use_id", "id"])
             }
             _ => return None,
         })
@@ -170,7 +169,7 @@ pub fn read_forwarded_fields(request: Request, route: &mut RequestConfig) {
     let mut edits = body["context_management"]["edits"].items().enumerate();
     if let Some((index, edit)) = edits.find(|(_, edit)| edit["type"].str() == "compact_20260112") {
         let has_beta = request.header("anthropic-beta").contains("compact-2026")
-            || body.one_of(&["anthropic_beta", "betas"]).mentions("compact-2026");
+            || body.one_of(keys!["anthropic_beta", "betas"]).mentions("compact-2026");
         route.server_compaction = Some(ServerCompaction {
             path: format!("context_management.edits[{index}]"),
             trigger: edit["trigger"]["value"].number().map(|tokens| tokens as u64),

@@ -2,10 +2,10 @@
 
 use super::counts::{BadCount, Convention, Counter, count};
 use super::parsed_call::ParsedCall;
-use super::protocol::{Protocol, Request, Response, UsageShape};
+use super::protocol::{Protocol, Request, Response, TOP, UsageShape};
 use super::raw_block::{Meaning, RawBlocks};
 use super::settings::{self, SettingField};
-use crate::ingest::json::{Arena, Json, ObjectBuilder};
+use crate::ingest::json::{Arena, Json, ObjectBuilder, keys};
 use crate::model::SettingKind::{Effort, OutputSchema, Thinking, ToolChoice};
 use crate::model::{Api, Kind, Role, Section, Tier, Uncounted, Usage, narrow};
 
@@ -25,11 +25,11 @@ pub static USAGE: UsageShape = UsageShape {
     recognises: |usage| usage["inputTokens"].exists() && !usage["inputTokens"].is_object(),
     counter: |holder, key| {
         Some(match (holder, key) {
-            ("", "inputTokens") => Counter::Input,
-            ("", "outputTokens") => Counter::Output,
-            ("", "totalTokens") => Counter::Total,
-            ("", "cacheReadInputTokens" | "cacheReadInputTokenCount") => Counter::Read,
-            ("", "cacheWriteInputTokens" | "cacheWriteInputTokenCount") => Counter::Write,
+            (TOP, "inputTokens") => Counter::Input,
+            (TOP, "outputTokens") => Counter::Output,
+            (TOP, "totalTokens") => Counter::Total,
+            (TOP, "cacheReadInputTokens" | "cacheReadInputTokenCount") => Counter::Read,
+            (TOP, "cacheWriteInputTokens" | "cacheWriteInputTokenCount") => Counter::Write,
             _ => return None,
         })
     },
@@ -77,8 +77,8 @@ impl Protocol for Converse {
     }
 
     fn recognises_response(&self, value: Json) -> bool {
-        let keys = ["messageStart", "contentBlockDelta", "contentBlockIndex", "stopReason"];
-        value["output"]["message"].exists() || value.one_of(&keys).exists()
+        let keys = keys!["messageStart", "contentBlockDelta", "contentBlockIndex", "stopReason"];
+        value["output"]["message"].exists() || value.one_of(keys).exists()
     }
 
     fn assemble<'j>(&self, events: &[Json<'j>], arena: Arena<'j>) -> Json<'j> {
@@ -87,8 +87,8 @@ impl Protocol for Converse {
         for &event in events {
             // An SDK logs an event as `{"messageStop": {...}}`. In a raw stream the event has no
             // such wrapper, because its name is in a header.
-            let names = ["contentBlockStart", "contentBlockDelta", "messageStop", "metadata"];
-            let event = event.one_of(&names).or(event);
+            let names = keys!["contentBlockStart", "contentBlockDelta", "messageStop", "metadata"];
+            let event = event.one_of(names).or(event);
             let Some(index) = event["contentBlockIndex"].number() else {
                 response.update(event);
                 continue;

@@ -12,14 +12,26 @@ const MOST_TOKENS: f64 = 1e9;
 pub struct BadCount(String);
 
 /// A token count, or `None` if the value is missing.
+#[inline]
 pub fn count(value: Json) -> Result<Option<u64>, BadCount> {
+    match value {
+        Json::Null => Ok(None),
+        // Nine digits cannot exceed the limit.
+        Json::Number(digits) if let (..=9, Ok(count)) = (digits.len(), digits.parse()) => {
+            Ok(Some(count))
+        }
+        _ => unusual_count(value),
+    }
+}
+
+/// A count that is written as a string or with a fraction, or that is not valid.
+fn unusual_count(value: Json) -> Result<Option<u64>, BadCount> {
     match value.number() {
         Some(number) if (0.0..=MOST_TOKENS).contains(&number) && number == number as u32 as f64 => {
             Ok(Some(number as u64))
         }
         Some(number) => Err(BadCount(number.to_string())),
-        None if value.exists() => Err(BadCount("something other than a number".into())),
-        None => Ok(None),
+        None => Err(BadCount("something other than a number".into())),
     }
 }
 
@@ -86,24 +98,6 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Where this counter is kept.
-    pub fn slot(&mut self, counter: Counter) -> Option<&mut Option<u64>> {
-        Some(match counter {
-            Counter::Input => &mut self.input,
-            Counter::Read => &mut self.read,
-            Counter::Write => &mut self.write,
-            Counter::WriteShort => &mut self.write_short,
-            Counter::WriteLong => &mut self.write_long,
-            Counter::Output => &mut self.output,
-            Counter::Reasoning => &mut self.reasoning,
-            Counter::Thoughts => &mut self.thoughts,
-            Counter::ToolInput => &mut self.tool_input,
-            Counter::AudioInput => &mut self.audio_input,
-            Counter::Total => &mut self.total,
-            Counter::Informational => return None,
-        })
-    }
-
     /// All the tokens written to the cache, if that is reported as a sum or by lifetime.
     pub fn written(&self) -> Option<u64> {
         let parts = [self.write_short, self.write_long].into_iter().flatten();
@@ -118,6 +112,7 @@ impl Counts {
     }
 
     /// The usage, or `None` if there is no input count. `model` is the name of the model, if known.
+    #[inline]
     pub fn into_usage(self, convention: Convention, model: &str) -> Option<Usage> {
         let mut input = self.input?;
         let [mut read, written, tool_input, reasoning] =

@@ -6,7 +6,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::block;
-use super::parsed_call::{Element, ElementBlocks, ElementTraits, NewElement, NewElements};
+use super::parsed_call::{
+    Element, ElementBlocks, ElementTraits, NewElement, NewElements, NewReply,
+};
 use super::raw_block::RawBlock;
 use super::registry::{split, split_reply};
 use crate::ingest::json::{Arena, Json};
@@ -27,6 +29,8 @@ pub struct ElementReader<'r> {
     origin: Option<(u32, u64)>,
     new: NewElements,
     new_by_key: FxHashMap<u64, u32>,
+    /// The short replies of this chunk, by their fingerprint.
+    common_replies: FxHashMap<u64, NewReply>,
 }
 
 impl<'r> ElementReader<'r> {
@@ -35,7 +39,8 @@ impl<'r> ElementReader<'r> {
         known: Option<&'r SharedCache>,
         origin: Option<(u32, u64)>,
     ) -> Self {
-        Self { store, known, origin, new: NewElements::default(), new_by_key: FxHashMap::default() }
+        let (new, new_by_key, common_replies) = Default::default();
+        Self { store, known, origin, new, new_by_key, common_replies }
     }
 
     /// Hands over the elements that were new, for the collector to add to the prompt tree.
@@ -44,7 +49,8 @@ impl<'r> ElementReader<'r> {
     }
 
     pub fn read(&mut self, section: Section, element: Json) -> Element {
-        let key = mix(section as u64, element.fingerprint());
+        // The low bits do not choose the bucket, so this is in the one that the parser prefetched.
+        let key = element.fingerprint() ^ section as u64;
         self.find(key).unwrap_or_else(|| self.add(key, Some((section, element))))
     }
 
@@ -91,7 +97,7 @@ impl<'r> ElementReader<'r> {
                 file,
                 offset: chunk_offset + u64::from(offset),
                 len: raw.len() as u32,
-                hash: element.fingerprint(),
+                check: element.fingerprint() as u32,
             },
             (Some((raw, _)), None) => self.store.copy(raw),
             (None, _) => self.store.copy(&element.to_string()),
@@ -113,9 +119,21 @@ impl<'r> ElementReader<'r> {
     }
 
     /// Reads a reply, which is one message or a list of items.
-    pub fn read_reply(&mut self, reply: Json, has_referable_items: bool) -> Reply {
+    pub fn read_reply(&mut self, reply: Json, has_referable_items: bool) -> NewReply {
+        // A classifier gives the same few short answers again and again.
+        let is_short = matches!(reply["content"], Json::Text(_));
+        let key = is_short.then(|| mix(reply.fingerprint(), has_referable_items.into()));
+        if let Some(known) = key.and_then(|key| self.common_replies.get(&key)) {
+            return known.clone();
+        }
+        let read = self.add_reply(reply, has_referable_items);
+        self.common_replies.extend(key.map(|key| (key, read.clone())));
+        read
+    }
+
+    fn add_reply(&mut self, reply: Json, has_referable_items: bool) -> NewReply {
         let start = self.new.blocks.len() as u32;
-        let mut read = Reply::default();
+        let mut read = NewReply::default();
         let items = if reply.is_list() { reply.as_slice() } else { std::slice::from_ref(&reply) };
         for &item in items.iter().filter(|item| item.exists()) {
             let blocks = split_reply(item).blocks;
@@ -135,14 +153,6 @@ impl<'r> ElementReader<'r> {
                 _ => Quotes::default(),
             };
         }
-        Reply { blocks: start..self.new.blocks.len() as u32, ..read }
+        NewReply { blocks: start..self.new.blocks.len() as u32, ..read }
     }
-}
-
-#[derive(Default)]
-pub struct Reply {
-    pub blocks: Range<u32>,
-    pub quotes: Quotes,
-    /// The server ran a tool or compacted the conversation while it answered.
-    pub has_server_work: bool,
 }

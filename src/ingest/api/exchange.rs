@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 use super::counts::{BadCount, count};
 use super::elements::ElementReader;
 use super::endpoint::{Endpoint, Purpose};
-use super::parsed_call::ParsedCall;
+use super::parsed_call::{ParsedCall, PromptItem};
 use super::protocol::{Protocol, Request};
 use super::registry::{PROTOCOLS, protocol, split_reply};
 use super::usage::{self, LoggedUsage};
 use super::vocabulary::CounterNames;
 use super::{anthropic, block, converse, gemini, prompt, resellers};
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 use crate::model::{Api, Field, Outcome, Provider, Section, Time, Uncounted, Usage, hash, narrow};
 
 /// A request and its response. The parts that the log did not record are null or empty.
@@ -44,9 +44,8 @@ pub struct LogMetadata<'j> {
     pub error: Json<'j>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is taken apart as soon as it is returned")]
 pub enum Parsed {
-    Call(ParsedCall),
+    Call(Box<ParsedCall>),
     /// A request that generates no text, such as one for a token count or an embedding. It has the
     /// kind of charge, unless the request is free.
     NoGeneration(Option<Uncounted>),
@@ -57,14 +56,18 @@ pub struct CallParser<'r> {
     pub elements: ElementReader<'r>,
     /// The endpoints parsed so far, by the hash of their URL. A log has only a few.
     endpoints: FxHashMap<u64, Rc<Endpoint>>,
+    /// The memory of an earlier call, its prompt and its id, for the next call to use.
+    spare_call: Option<Box<ParsedCall>>,
+    spare_prompt: Vec<PromptItem>,
+    spare_id: String,
 }
 
 /// Whether a value is the body of a generation request, in an API's shape or a logger's own.
 pub fn is_request(body: Json, arena: Arena) -> bool {
-    if ["messages", "contents"].iter().any(|key| body[*key].items().len() > 0) {
+    if body["messages"].items().len() + body["contents"].items().len() > 0 {
         return true;
     }
-    let names_model = body.one_of(&["model", "modelId"]).is_text();
+    let names_model = body.one_of(keys!["model", "modelId"]).is_text();
     if !names_model && !body.has("messages") && !body.has("contents") {
         return false;
     }
@@ -83,13 +86,22 @@ pub fn is_request(body: Json, arena: Arena) -> bool {
 
 impl<'r> CallParser<'r> {
     pub fn new(elements: ElementReader<'r>) -> Self {
-        Self { elements, endpoints: FxHashMap::default() }
+        let (endpoints, spare_call, spare_prompt, spare_id) = Default::default();
+        Self { elements, endpoints, spare_call, spare_prompt, spare_id }
+    }
+
+    /// Takes back a call that is no longer needed, so that the next one allocates nothing.
+    pub fn recycle(&mut self, mut call: Box<ParsedCall>) {
+        self.spare_prompt = call.prompt.take().unwrap_or_default();
+        self.spare_id = call.id.take().unwrap_or_default();
+        call.clear();
+        self.spare_call = Some(call);
     }
 
     pub fn parse(&mut self, exchange: &Exchange, arena: Arena) -> Result<Parsed, BadCount> {
         let endpoint = self.endpoint(exchange.url);
         let (body, metadata) = (exchange.request, &exchange.metadata);
-        let in_body = body.one_of(&["model", "modelId"]).text();
+        let in_body = body.one_of(keys!["model", "modelId"]).text();
         let logged = Some(metadata.model).filter(|name| !name.is_empty());
         let model = in_body.or(logged).or(endpoint.model.as_deref()).unwrap_or_default();
         match purpose(&endpoint, body, model) {
@@ -98,12 +110,13 @@ impl<'r> CallParser<'r> {
             Purpose::Charged(charge) => return Ok(Parsed::NoGeneration(Some(charge))),
         }
 
-        let mut call = ParsedCall { time: exchange.time, ..ParsedCall::default() };
+        let mut call = self.spare_call.take().unwrap_or_default();
+        call.time = exchange.time;
         let reply = ResponseBody::new(exchange.response, arena);
         let answered_in = reply.protocol.map(Protocol::api);
         let config = &mut call.config;
         config.api = endpoint.api.unwrap_or_else(|| api_by_shape(body, model, answered_in));
-        config.requested_model = model.to_owned();
+        config.requested_model.push_str(model);
         config.host.clone_from(&endpoint.host);
         config.billing.provider = metadata.provider.unwrap_or(endpoint.provider);
         config.billing.regional = endpoint.regional;
@@ -116,7 +129,7 @@ impl<'r> CallParser<'r> {
         {
             return Ok(Parsed::NoGeneration(None));
         }
-        call.id = call.id.or_else(|| metadata.id.map(str::to_owned));
+        call.id = call.id.take().or_else(|| metadata.id.map(str::to_owned));
         call.config.settle_models();
         let is_bare_prompt = call.config.api == Api::Ollama && body["prompt"].is_text();
         if is_request(body, arena) || is_bare_prompt {
@@ -140,7 +153,9 @@ impl<'r> CallParser<'r> {
             Provider::DeepSeek | Provider::Moonshot | Provider::Qwen | Provider::XAi
         );
         let is_claude = !is_other_vendor && (model.is_empty() || model.contains("claude"));
-        let items = prompt::read(request.body, protocol, is_claude, &mut self.elements, arena);
+        let mut items = std::mem::take(&mut self.spare_prompt);
+        items.clear();
+        prompt::read(request.body, protocol, is_claude, &mut self.elements, arena, &mut items);
         let forbidden = items.iter().find(|item| item.element.traits.forbidden_breakpoint);
         call.config.forbidden_breakpoint = forbidden.map(|item| item.place);
         call.prompt = Some(items);
@@ -165,7 +180,7 @@ impl<'r> CallParser<'r> {
         let model = read.model.or_else(|| body["model"].text()).unwrap_or_default();
         let mut counts = read.usage;
         if !counts.exists() {
-            counts = body.one_of(&["usage", "usageMetadata", "usage_metadata"]);
+            counts = body.one_of(keys!["usage", "usageMetadata", "usage_metadata"]);
         }
         let billed_model = if model.is_empty() { &call.config.requested_model } else { model };
         let mut usage = usage::read_usage(counts, billed_model)?;
@@ -208,11 +223,14 @@ impl<'r> CallParser<'r> {
             call.answer.outcome = Outcome::Answered;
         }
         (call.answer.usage, call.answer.cut_off) = (usage, read.cut_off);
-        (call.reply, call.answer.quotes) = (reply.blocks, reply.quotes);
-        call.id = read.id.or_else(|| body["id"].text()).map(str::to_owned);
+        call.reply = reply;
+        call.id = read.id.or_else(|| body["id"].text()).map(|id| {
+            id.clone_into(&mut self.spare_id);
+            std::mem::take(&mut self.spare_id)
+        });
         call.time = call.time.or(read.created);
         let config = &mut call.config;
-        config.model = model.to_owned();
+        config.model.push_str(model);
         if response.protocol.is_some() {
             config.upstream = resellers::upstream(body).map(Box::from);
         }
@@ -285,16 +303,18 @@ fn purpose(endpoint: &Endpoint, body: Json, model: &str) -> Purpose {
 
 /// Guesses the API of a request that has no URL.
 fn api_by_shape(body: Json, model: &str, answered_in: Option<Api>) -> Api {
-    let has = |keys: &[&str]| body.one_of(keys).exists();
+    let has = |keys| body.one_of(keys).exists();
     match answered_in {
         Some(api @ (Api::Interactions | Api::Ollama)) => api,
-        _ if has(&["contents"]) => Api::Gemini,
-        _ if has(&["previous_interaction_id"]) => Api::Interactions,
-        _ if has(&["input", "previous_response_id"]) && !has(&["messages"]) => Api::Responses,
-        _ if has(&["modelId", "inferenceConfig", "toolConfig"]) => Api::Converse,
+        _ if has(keys!["contents"]) => Api::Gemini,
+        _ if has(keys!["previous_interaction_id"]) => Api::Interactions,
+        _ if has(keys!["input", "previous_response_id"]) && !has(keys!["messages"]) => {
+            Api::Responses
+        }
+        _ if has(keys!["modelId", "inferenceConfig", "toolConfig"]) => Api::Converse,
         Some(Api::Converse) => Api::Converse,
         _ if body["options"].has("num_ctx") => Api::Ollama,
-        _ if has(&["system", "anthropic_version"]) => Api::Messages,
+        _ if has(keys!["system", "anthropic_version"]) => Api::Messages,
         Some(api) => api,
         None if model.starts_with("claude") => Api::Messages,
         None => Api::Chat,

@@ -9,17 +9,17 @@ use super::parsed_call::ParsedCall;
 use super::protocol::{Protocol, Request, Response, UsageShape};
 use super::raw_block::{Meaning, RawBlocks};
 use super::settings::{self, SettingField};
-use crate::ingest::json::{Arena, Json, ObjectBuilder};
+use crate::ingest::json::{Arena, Json, Keys, ObjectBuilder, keys};
 use crate::model::{Api, Kind, Role, Section, SettingKind, Tier, Uncounted, Usage};
 
 pub struct GenerateContent;
 
 const SETTINGS: [SettingField; 1] = [("cachedContent", SettingKind::StoredContent, Section::Tools)];
 
-const TOOL_INPUT: [&str; 2] = ["toolUsePromptTokenCount", "tool_use_prompt_token_count"];
+const TOOL_INPUT: &Keys = keys!["toolUsePromptTokenCount", "tool_use_prompt_token_count"];
 
 pub static USAGE: UsageShape = UsageShape {
-    recognises: |usage| usage.one_of(&["promptTokenCount", "prompt_token_count"]).exists(),
+    recognises: |usage| usage.one_of(keys!["promptTokenCount", "prompt_token_count"]).exists(),
     counter: |_, key| {
         Some(match key {
             "promptTokenCount" | "prompt_token_count" => Counter::Input,
@@ -27,7 +27,7 @@ pub static USAGE: UsageShape = UsageShape {
             "candidatesTokenCount" | "candidates_token_count" => Counter::Output,
             "thoughtsTokenCount" | "thoughts_token_count" => Counter::Thoughts,
             "totalTokenCount" | "total_token_count" => Counter::Total,
-            _ if TOOL_INPUT.contains(&key) => Counter::ToolInput,
+            _ if TOOL_INPUT.contains(key) => Counter::ToolInput,
             _ => return None,
         })
     },
@@ -46,7 +46,7 @@ impl Protocol for GenerateContent {
 
     fn read_request(&self, Request { body, .. }: Request, call: &mut ParsedCall) {
         call.config.settings = settings::read(body, &SETTINGS);
-        if body.one_of(&["cachedContent", "cached_content"]).exists()
+        if body.one_of(keys!["cachedContent", "cached_content"]).exists()
             && let Some(usage) = &mut call.answer.usage
         {
             usage.leave_uncounted(Uncounted::CacheStorage);
@@ -95,7 +95,7 @@ impl Protocol for GenerateContent {
     }
 
     fn recognises_response(&self, value: Json) -> bool {
-        value.one_of(&["candidates", "usageMetadata"]).exists()
+        value.one_of(keys!["candidates", "usageMetadata"]).exists()
     }
 
     fn assemble<'j>(&self, events: &[Json<'j>], arena: Arena<'j>) -> Json<'j> {
@@ -125,9 +125,9 @@ impl Protocol for GenerateContent {
     fn read_response<'j>(&self, body: Json<'j>) -> Response<'j> {
         let candidate = body["candidates"][0];
         Response {
-            id: body.one_of(&["responseId", "response_id"]).text(),
-            model: body.one_of(&["modelVersion", "model_version"]).text(),
-            cut_off: candidate.one_of(&["finishReason", "finish_reason"]).str() == "MAX_TOKENS",
+            id: body.one_of(keys!["responseId", "response_id"]).text(),
+            model: body.one_of(keys!["modelVersion", "model_version"]).text(),
+            cut_off: candidate.one_of(keys!["finishReason", "finish_reason"]).str() == "MAX_TOKENS",
             reply: candidate["content"],
             usage: usage_of(body),
             ..Response::default()
@@ -136,12 +136,12 @@ impl Protocol for GenerateContent {
 
     fn add_charges(&self, body: Json, usage: &mut Usage) -> Result<(), BadCount> {
         let candidate = body["candidates"][0];
-        let grounding = candidate.one_of(&["groundingMetadata", "grounding_metadata"]);
+        let grounding = candidate.one_of(keys!["groundingMetadata", "grounding_metadata"]);
         if grounding["groundingChunks"].items().any(|chunk| chunk["maps"].exists()) {
             usage.leave_uncounted(Uncounted::MapsGrounding);
         }
         // Google charges once for a query that is listed twice, and not for an empty one.
-        let queries = grounding.one_of(&["webSearchQueries", "web_search_queries"]).items();
+        let queries = grounding.one_of(keys!["webSearchQueries", "web_search_queries"]).items();
         let queries: FxHashSet<_> =
             queries.map(|query| query.str().trim()).filter(|query| !query.is_empty()).collect();
         if !queries.is_empty() {
@@ -150,7 +150,7 @@ impl Protocol for GenerateContent {
             let ran_code =
                 candidate["content"]["parts"].items().any(|part| part.has("executableCode"));
             if !ran_code && !candidate["urlContextMetadata"].exists() {
-                usage.make_input_free(count(usage_of(body).one_of(&TOOL_INPUT))?.unwrap_or(0));
+                usage.make_input_free(count(usage_of(body).one_of(TOOL_INPUT))?.unwrap_or(0));
             }
         }
         Ok(())
@@ -158,18 +158,18 @@ impl Protocol for GenerateContent {
 }
 
 fn usage_of(body: Json) -> Json {
-    body.one_of(&["usageMetadata", "usage_metadata"])
+    body.one_of(keys!["usageMetadata", "usage_metadata"])
 }
 
 pub fn tier_in_usage(usage: Json) -> Option<Tier> {
-    Tier::named(usage.one_of(&["serviceTier", "trafficType"]).str())
+    Tier::named(usage.one_of(keys!["serviceTier", "trafficType"]).str())
 }
 
 /// Adds how much of the prompt is audio.
 pub fn add_usage_details(object: Json, usage: &mut Usage) -> Result<(), BadCount> {
-    let all = audio_tokens(object.one_of(&["promptTokensDetails", "prompt_tokens_details"]))?;
+    let all = audio_tokens(object.one_of(keys!["promptTokensDetails", "prompt_tokens_details"]))?;
     if all > 0 {
-        let cached = object.one_of(&["cacheTokensDetails", "cache_tokens_details"]);
+        let cached = object.one_of(keys!["cacheTokensDetails", "cache_tokens_details"]);
         usage.add_audio(all, audio_tokens(cached)?);
     }
     Ok(())
@@ -179,5 +179,5 @@ pub fn add_usage_details(object: Json, usage: &mut Usage) -> Result<(), BadCount
 pub fn audio_tokens(by_modality: Json) -> Result<u64, BadCount> {
     let is_audio = |entry: &Json| entry["modality"].str().eq_ignore_ascii_case("audio");
     let Some(audio) = by_modality.items().find(is_audio) else { return Ok(0) };
-    Ok(count(audio.one_of(&["tokenCount", "token_count", "tokens"]))?.unwrap_or(0))
+    Ok(count(audio.one_of(keys!["tokenCount", "token_count", "tokens"]))?.unwrap_or(0))
 }

@@ -3,7 +3,7 @@
 use super::counts::{Convention, Counter};
 use super::parsed_call::ParsedCall;
 use super::protocol::{Protocol, Request, Response, UsageShape};
-use crate::ingest::json::{Arena, Json, ObjectBuilder};
+use crate::ingest::json::{Arena, Json, ObjectBuilder, keys};
 use crate::model::{Api, Time};
 
 pub struct Ollama;
@@ -36,7 +36,7 @@ impl Protocol for Ollama {
     }
 
     fn recognises_response(&self, value: Json) -> bool {
-        value.has("done") && value.one_of(&["message", "response"]).exists()
+        value.has("done") && value.one_of(keys!["message", "response"]).exists()
     }
 
     fn assemble<'j>(&self, events: &[Json<'j>], arena: Arena<'j>) -> Json<'j> {
@@ -54,7 +54,7 @@ impl Protocol for Ollama {
             model: body["model"].text(),
             created: Time::parse(body["created_at"].str()),
             cut_off: body["done_reason"].str() == "length",
-            reply: body.one_of(&["message", "response"]),
+            reply: body.one_of(keys!["message", "response"]),
             usage: if body.has("prompt_eval_count") { body } else { Json::Null },
             ..Response::default()
         }

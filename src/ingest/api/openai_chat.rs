@@ -3,10 +3,10 @@
 use super::anthropic;
 use super::counts::{BadCount, Convention, Counter};
 use super::parsed_call::ParsedCall;
-use super::protocol::{Protocol, Request, Response, UsageShape};
+use super::protocol::{Protocol, Request, Response, TOP, UsageShape};
 use super::raw_block::{Meaning, RawBlocks, lifetime};
 use super::settings::{self, SettingField};
-use crate::ingest::json::{Arena, Json, ObjectBuilder};
+use crate::ingest::json::{Arena, Json, ObjectBuilder, keys};
 use crate::model::SettingKind::{CacheKey, Effort, OutputSchema, Speed, ToolChoice, Verbosity};
 use crate::model::{Api, Kind, Lifetime, Role, Section, Tier, Time, Usage};
 
@@ -28,13 +28,13 @@ pub static USAGE: UsageShape = UsageShape {
     recognises: |usage| usage["prompt_tokens"].exists(),
     counter: |holder, key| {
         Some(match (holder, key) {
-            ("", "prompt_tokens") => Counter::Input,
-            ("", "completion_tokens") => Counter::Output,
-            ("", "total_tokens") => Counter::Total,
-            ("" | "prompt_tokens_details", "cached_tokens")
-            | ("", "prompt_cache_hit_tokens" | "cache_read_input_tokens") => Counter::Read,
+            (TOP, "prompt_tokens") => Counter::Input,
+            (TOP, "completion_tokens") => Counter::Output,
+            (TOP, "total_tokens") => Counter::Total,
+            (TOP | "prompt_tokens_details", "cached_tokens")
+            | (TOP, "prompt_cache_hit_tokens" | "cache_read_input_tokens") => Counter::Read,
             ("prompt_tokens_details", "cache_write_tokens" | "cache_creation_tokens")
-            | ("" | "prompt_tokens_details", "cache_creation_input_tokens") => Counter::Write,
+            | (TOP | "prompt_tokens_details", "cache_creation_input_tokens") => Counter::Write,
             ("completion_tokens_details", "reasoning_tokens") => Counter::Reasoning,
             ("prompt_tokens_details", "audio_tokens") => Counter::AudioInput,
             (_, "audio_tokens" | "accepted_prediction_tokens" | "rejected_prediction_tokens") => {
@@ -62,7 +62,7 @@ impl Protocol for ChatCompletions {
     }
 
     fn split_tool<'j>(&self, tool: Json<'j>, blocks: &mut RawBlocks<'j>) -> bool {
-        let definition = tool.one_of(&["function", "custom"]);
+        let definition = tool.one_of(keys!["function", "custom"]);
         if definition.is_object() {
             blocks.add_whole(tool, Role::System, Meaning::tool(definition));
         }
@@ -80,7 +80,7 @@ impl Protocol for ChatCompletions {
             blocks.add_whole(item, Role::User, result);
             return true;
         }
-        if !item.one_of(&["tool_calls", "reasoning_content", "function_call"]).exists() {
+        if !item.one_of(keys!["tool_calls", "reasoning_content", "function_call"]).exists() {
             return false;
         }
         let role = role.unwrap_or(Role::User);
@@ -164,8 +164,8 @@ impl Protocol for ChatCompletions {
 }
 
 fn tool_call(call: Json) -> Meaning {
-    let function = call.one_of(&["function", "custom"]).or(call);
-    Meaning::identified(Kind::ToolCall, function["name"], call.one_of(&["id", "call_id"]))
+    let function = call.one_of(keys!["function", "custom"]).or(call);
+    Meaning::identified(Kind::ToolCall, function["name"], call.one_of(keys!["id", "call_id"]))
 }
 
 /// Reads the request fields that Chat Completions and the Responses API have in common.
@@ -183,7 +183,7 @@ pub fn read_common_fields(body: Json, settings: &[SettingField], call: &mut Pars
     if lifetime(options) == Some(Lifetime::Long) {
         route.automatic_breakpoint.get_or_insert(Lifetime::Long);
     }
-    call.labels.add("user", body.one_of(&["user", "safety_identifier"]).text());
+    call.labels.add("user", body.one_of(keys!["user", "safety_identifier"]).text());
 }
 
 /// Adds OpenAI's own explanation of a cache miss.

@@ -3,10 +3,10 @@
 use super::counts::{BadCount, Convention, Counter};
 use super::openai_chat;
 use super::parsed_call::ParsedCall;
-use super::protocol::{Protocol, Request, Response, UsageShape};
+use super::protocol::{Protocol, Request, Response, TOP, UsageShape};
 use super::raw_block::{Meaning, RawBlocks, breakpoint};
 use super::settings::SettingField;
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 use crate::model::SettingKind::{CacheKey, Effort, OutputSchema, Speed, ToolChoice, Verbosity};
 use crate::model::{Api, Follows, Kind, Role, Section, Tier, Time, Uncounted, Usage};
 
@@ -23,34 +23,33 @@ const SETTINGS: [SettingField; 6] = [
 
 /// Anthropic's usage also has `input_tokens`, so this shape is recognised by its cache counters.
 /// Codex writes those at the top level, as in `cached_input_tokens`.
-pub static USAGE: UsageShape = UsageShape {
-    recognises: |usage| {
-        usage["input_tokens"].exists()
-            && usage.one_of(&["input_tokens_details", "cached_input_tokens"]).exists()
-            && !usage["cache_read_input_tokens"].exists()
-    },
-    counter: |holder, key| {
-        Some(match (holder, key) {
-            ("", "input_tokens") => Counter::Input,
-            ("", "output_tokens") => Counter::Output,
-            ("", "total_tokens") => Counter::Total,
-            ("input_tokens_details", "cached_tokens") | ("", "cached_input_tokens") => {
-                Counter::Read
-            }
-            ("input_tokens_details", "cache_write_tokens") | ("", "cache_write_input_tokens") => {
-                Counter::Write
-            }
-            ("cache_write_tokens_details", "ttl_30m_tokens") => Counter::WriteShort,
-            ("cache_write_tokens_details", "ttl_12h_tokens") => Counter::WriteLong,
-            ("output_tokens_details", "reasoning_tokens") | ("", "reasoning_output_tokens") => {
-                Counter::Reasoning
-            }
-            _ => return None,
-        })
-    },
-    convention: Convention::IncludesCache,
-    omits_zeros: false,
-};
+pub static USAGE: UsageShape =
+    UsageShape {
+        recognises: |usage| {
+            usage["input_tokens"].exists()
+                && usage.one_of(keys!["input_tokens_details", "cached_input_tokens"]).exists()
+                && !usage["cache_read_input_tokens"].exists()
+        },
+        counter: |holder, key| {
+            Some(match (holder, key) {
+                (TOP, "input_tokens") => Counter::Input,
+                (TOP, "output_tokens") => Counter::Output,
+                (TOP, "total_tokens") => Counter::Total,
+                ("input_tokens_details", "cached_tokens") | (TOP, "cached_input_tokens") => {
+                    Counter::Read
+                }
+                ("input_tokens_details", "cache_write_tokens")
+                | (TOP, "cache_write_input_tokens") => Counter::Write,
+                ("cache_write_tokens_details", "ttl_30m_tokens") => Counter::WriteShort,
+                ("cache_write_tokens_details", "ttl_12h_tokens") => Counter::WriteLong,
+                ("output_tokens_details", "reasoning_tokens")
+                | (TOP, "reasoning_output_tokens") => Counter::Reasoning,
+                _ => return None,
+            })
+        },
+        convention: Convention::IncludesCache,
+        omits_zeros: false,
+    };
 
 impl Protocol for Responses {
     fn api(&self) -> Api {
@@ -97,7 +96,7 @@ impl Protocol for Responses {
 
     fn block<'j>(&self, block: Json<'j>, type_name: &str) -> Option<Meaning<'j>> {
         let tool =
-            |kind| Meaning::identified(kind, block["name"], block.one_of(&["call_id", "id"]));
+            |kind| Meaning::identified(kind, block["name"], block.one_of(keys!["call_id", "id"]));
         let sealed = |kind| Meaning::identified(kind, Json::Null, block["encrypted_content"]);
         Some(match type_name {
             "input_text" | "output_text" => Meaning::of(Kind::Text),

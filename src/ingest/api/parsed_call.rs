@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::model::{
-    Answer, Block, BlockId, Follows, Labels, Lifetime, Place, RequestConfig, Section, Span, Time,
+    Answer, Block, BlockId, Follows, Labels, Lifetime, Place, Quotes, RequestConfig, Section, Span,
+    Time,
 };
 
 /// What a format reader hands over. The collector turns it into a compact [`crate::model::Call`].
@@ -15,11 +16,36 @@ pub struct ParsedCall {
     /// In the order in which the model reads it. `None` if the log does not hold the request.
     pub prompt: Option<Vec<PromptItem>>,
     pub follows: Option<Follows>,
-    /// Where the reply's blocks are in [`NewElements::blocks`].
-    pub reply: Range<u32>,
+    pub reply: NewReply,
     /// The response's id.
     pub id: Option<String>,
     pub answer: Answer,
+}
+
+impl ParsedCall {
+    /// Empties the call, but keeps the memory of its strings for the next one.
+    pub(super) fn clear(&mut self) {
+        let emptied = |text: &mut String| {
+            text.clear();
+            std::mem::take(text)
+        };
+        let (model, requested_model) =
+            (emptied(&mut self.config.model), emptied(&mut self.config.requested_model));
+        self.config = RequestConfig { model, requested_model, ..RequestConfig::default() };
+        self.labels.clear();
+        (self.time, self.prompt, self.follows, self.id) = (None, None, None, None);
+        (self.reply, self.answer) = Default::default();
+    }
+}
+
+/// A reply that is not in the prompt tree yet.
+#[derive(Clone, Debug, Default)]
+pub struct NewReply {
+    /// A range in [`NewElements::blocks`].
+    pub blocks: Range<u32>,
+    pub quotes: Quotes,
+    /// The server ran a tool or compacted the conversation while it answered.
+    pub has_server_work: bool,
 }
 
 /// An element and its place in one request.

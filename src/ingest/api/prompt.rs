@@ -33,14 +33,16 @@ pub fn parts<'j>(body: Json<'j>, arena: Arena<'j>) -> impl Iterator<Item = (Fiel
     })
 }
 
-/// `ignores_attribution` says whether the server drops Claude Code's billing header from the prompt.
+/// Adds the elements of a request to `items`. `ignores_attribution` says whether the server drops
+/// Claude Code's billing header from the prompt.
 pub fn read(
     body: Json,
     protocol: &dyn Protocol,
     ignores_attribution: bool,
     elements: &mut ElementReader,
     arena: Arena,
-) -> Vec<PromptItem> {
+    items: &mut Vec<PromptItem>,
+) {
     let mut parts: SmallVec<[_; 4]> = parts(body, arena).collect();
     parts.sort_by_key(|(field, _)| *field);
     parts.dedup_by_key(|(field, _)| *field);
@@ -58,8 +60,6 @@ pub fn read(
         section => own().any(|(own, _)| own.section() == section && own.path() != "input"),
     };
 
-    let mut items =
-        Vec::with_capacity(parts.iter().map(|(_, part)| part.items().len().max(1)).sum());
     for &(field, part) in &parts {
         if !is_own(field) && is_repeat(field, part) {
             continue;
@@ -75,7 +75,6 @@ pub fn read(
             });
         }
     }
-    items
 }
 
 /// The text of a part's first block, if that block is system text.

@@ -91,12 +91,16 @@ pub struct Response<'j> {
     pub tier: Option<Tier>,
 }
 
+/// Stands for the key of the usage object itself. An empty string would do, but some processors take
+/// hundreds of cycles to compare two of those.
+pub const TOP: &str = "$";
+
 /// How one API names its token counters.
 pub struct UsageShape {
     /// Whether a usage object has this shape.
     pub recognises: fn(Json) -> bool,
     /// Maps `(parent_key, key)` to a counter, as in `("prompt_tokens_details", "cached_tokens")`.
-    /// The parent key is empty at the top level.
+    /// At the top level, the parent key is [`TOP`].
     pub counter: fn(&str, &str) -> Option<Counter>,
     pub convention: Convention,
     /// The API leaves out counters that are zero, so a missing cache counter means no hit.

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::canonical::{self, Segment};
 use super::parsed_call::ElementTraits;
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::model::{Kind, Lifetime, Role};
 
 /// A block together with its JSON.
@@ -46,8 +46,8 @@ impl<'j> Meaning<'j> {
 
     /// A tool, given the object that holds its name and schema.
     pub fn tool(definition: Json<'_>) -> Meaning<'_> {
-        let described = ["description", "input_schema", "parameters", "inputSchema"];
-        let is_built_in = !definition.one_of(&described).exists();
+        let described = keys!["description", "input_schema", "parameters", "inputSchema"];
+        let is_built_in = !definition.one_of(described).exists();
         Meaning { name: definition["name"].text(), is_built_in, ..Meaning::of(Kind::Tool) }
     }
 }
@@ -159,12 +159,12 @@ impl<'j> RawBlocks<'j> {
 }
 
 /// The lifetime that a breakpoint such as `{"type": "ephemeral", "ttl": "1h"}` asks for.
+#[inline]
 pub fn lifetime(breakpoint: Json) -> Option<Lifetime> {
-    match breakpoint["ttl"].str() {
-        _ if !breakpoint.exists() => None,
-        "1h" | "12h" => Some(Lifetime::Long),
-        _ => Some(Lifetime::Short),
-    }
+    breakpoint.exists().then(|| match breakpoint["ttl"].str() {
+        "1h" | "12h" => Lifetime::Long,
+        _ => Lifetime::Short,
+    })
 }
 
 /// The cache breakpoint of a block, a message or a whole request.
@@ -177,7 +177,10 @@ pub fn breakpoint(holder: Json) -> Option<Lifetime> {
         "openrouter.cacheControl",
         "bedrock.cachePoint",
     ];
-    let own = holder.one_of(&["cache_control", "prompt_cache_breakpoint", "cacheControl"]);
+    if !holder.is_object() {
+        return None;
+    }
+    let own = holder.one_of(keys!["cache_control", "prompt_cache_breakpoint", "cacheControl"]);
     let options = holder["providerOptions"];
     lifetime(if options.exists() { own.or(options.any(&IN_AI_SDK_OPTIONS)) } else { own })
 }

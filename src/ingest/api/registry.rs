@@ -5,7 +5,7 @@ use super::raw_block::{Meaning, RawBlocks, breakpoint};
 use super::{
     anthropic, converse, gemini, gemini_interactions, ollama, openai_chat, openai_responses,
 };
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::model::{Api, Kind, Role, Section};
 
 /// The first API that recognises a value reads it. Anthropic's comes last, because its shapes are
@@ -68,7 +68,7 @@ pub fn split_reply(element: Json) -> RawBlocks {
     let mut blocks = RawBlocks::new(classify);
     if !matches!(element["type"].str(), "" | "message") {
         split_message(element, role(element), &mut blocks);
-    } else if element.one_of(&["content", "parts", "tool_calls"]).exists() {
+    } else if element.one_of(keys!["content", "parts", "tool_calls"]).exists() {
         split_message(element, Some(Role::Assistant), &mut blocks);
     } else if element.is_text() {
         blocks.add_whole(element, Role::Assistant, Meaning::of(Kind::Text));
@@ -87,7 +87,7 @@ fn role(message: Json) -> Option<Role> {
 fn split_message<'j>(message: Json<'j>, role: Option<Role>, blocks: &mut RawBlocks<'j>) {
     if !PROTOCOLS.iter().any(|api| api.split_item(message, role, blocks)) {
         let role = role.unwrap_or(Role::User);
-        if message.one_of(&["role", "content"]).exists() {
+        if message.one_of(keys!["role", "content"]).exists() {
             blocks.add_content(message, "content", role);
         } else {
             // A system prompt or a user's turn may be a bare string or a single block.

@@ -52,11 +52,11 @@ fn read_pass(object: Json, model: &str, names: CounterNames) -> Result<Option<Us
         return Ok(None);
     }
     let shape = USAGE_SHAPES.iter().find(|shape| (shape.recognises)(object));
-    let named = NamedCounts::read(object, shape.map_or(|_, _| None, |shape| shape.counter), names)?;
-    let has_own_cache_counters = named.own.read.or(named.own.written()).is_some();
+    let mut named = NamedCounts::default();
+    named.add(object, shape.map_or(|_, _| None, |shape| shape.counter), names)?;
     let convention = match shape {
         _ if is_ai_sdk_5_on_claude(object, model) => Convention::ExcludesCache,
-        Some(shape) if has_own_cache_counters => shape.convention,
+        Some(shape) if named.has_own_cache_counters() => shape.convention,
         // A library that renames the cache counters may also have changed what the input includes.
         _ => Convention::Unstated,
     };

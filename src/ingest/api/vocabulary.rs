@@ -5,7 +5,9 @@
 //! A name with any other word in it is unknown, and is reported rather than guessed at.
 
 use super::counts::{BadCount, Counter, Counts, count};
+use super::protocol::TOP;
 use crate::ingest::json::Json;
+use crate::model::narrow;
 
 /// Usage objects nest their counters no deeper than this.
 const DEEPEST: usize = 3;
@@ -126,22 +128,36 @@ fn meaning(bits: u32, names: CounterNames) -> NameMeaning {
 #[derive(Default)]
 pub struct NamedCounts {
     /// The counters that have the API's own names.
-    pub own: Counts,
-    /// The counters that were recognised by the words in their names, and the name of the first
-    /// unknown one.
-    pub other: Counts,
+    own: CountsByCounter,
+    /// The counters that were recognised by the words in their names.
+    other: CountsByCounter,
+    /// The name of the first counter that is unknown.
+    unknown: Option<String>,
+}
+
+#[derive(Default)]
+struct CountsByCounter([Option<u32>; Counter::Informational as usize + 1]);
+
+impl CountsByCounter {
+    fn get(&self, counter: Counter) -> Option<u32> {
+        self.0[counter as usize]
+    }
+
+    /// A gateway may report one count under two names, and leave one of them at zero.
+    fn keep_largest(&mut self, counter: Counter, value: Option<u64>) {
+        self.0[counter as usize] = value.map(narrow).max(self.get(counter));
+    }
 }
 
 impl NamedCounts {
     /// Reads every number in `object`. `own_counter` recognises the API's own names.
-    pub fn read(
+    pub fn add(
+        &mut self,
         object: Json,
         own_counter: fn(&str, &str) -> Option<Counter>,
         names: CounterNames,
-    ) -> Result<Self, BadCount> {
-        let mut counts = Self::default();
-        counts.add_group(object, &mut [""; DEEPEST], 0, own_counter, names)?;
-        Ok(counts)
+    ) -> Result<(), BadCount> {
+        self.add_group(object, &mut [""; DEEPEST], 0, own_counter, names)
     }
 
     /// `path[..depth]` holds the keys that lead to `group`.
@@ -153,12 +169,12 @@ impl NamedCounts {
         own_counter: fn(&str, &str) -> Option<Counter>,
         names: CounterNames,
     ) -> Result<(), BadCount> {
-        let holder = depth.checked_sub(1).map_or("", |last| path[last]);
+        let holder = depth.checked_sub(1).map_or(TOP, |last| path[last]);
         for (key, value) in group.fields() {
             path[depth] = key;
             match (own_counter(holder, key), value) {
                 (Some(Counter::Informational), _) | (_, Json::Null) => {}
-                (Some(counter), _) => keep_largest(&mut self.own, counter, count(value)?),
+                (Some(counter), _) => self.own.keep_largest(counter, count(value)?),
                 (None, Json::Object(_)) if depth + 1 < DEEPEST => {
                     if names == CounterNames::InUsage || name_bits(key) & (TOKENS | CACHE) != 0 {
                         self.add_group(value, path, depth + 1, own_counter, names)?;
@@ -185,49 +201,57 @@ impl NamedCounts {
         match meaning(bits, names) {
             // With several input counts, such as `inputTokens` and `totalInputTokens`, keep the one
             // that was logged first. The cache counters relate to that one.
-            NameMeaning::Known(Counter::Input) if self.other.input.is_some() => {}
-            NameMeaning::Known(counter) => keep_largest(&mut self.other, counter, count(value)?),
+            NameMeaning::Known(Counter::Input) if self.other.get(Counter::Input).is_some() => {}
+            NameMeaning::Known(counter) => self.other.keep_largest(counter, count(value)?),
             NameMeaning::UnknownTokens if number != 0.0 => {
-                self.other.unknown.get_or_insert_with(|| path.join("."));
+                self.unknown.get_or_insert_with(|| path.join("."));
             }
             NameMeaning::UnknownTokens | NameMeaning::Unrelated => {}
         }
         Ok(())
     }
 
+    /// Whether any cache counter has the API's own name.
+    pub fn has_own_cache_counters(&self) -> bool {
+        let counters = [Counter::Read, Counter::Write, Counter::WriteShort, Counter::WriteLong];
+        counters.into_iter().any(|counter| self.own.get(counter).is_some())
+    }
+
     /// Combines both groups. The API's own counters win, except that cache reads and writes take
     /// the larger count.
-    pub fn merged(self) -> Counts {
-        let Self { own, mut other } = self;
+    #[inline]
+    pub fn merged(&mut self) -> Counts {
+        let (own, other) = (&self.own, &self.other);
+        let first = |counter| own.get(counter).or(other.get(counter)).map(u64::from);
+        let larger = |counter| own.get(counter).max(other.get(counter)).map(u64::from);
         // LangChain logs zero for the total of the cache writes when it logs them by lifetime, so
         // add those up.
-        other.write = other.write.max(Counts { write: None, ..other.clone() }.written());
+        let by_lifetime = match (other.get(Counter::WriteShort), other.get(Counter::WriteLong)) {
+            (Some(short), Some(long)) => Some(short + long),
+            (short, long) => short.or(long),
+        };
         Counts {
-            input: own.input.or(other.input),
-            read: own.read.max(other.read),
-            write: own.write.max(other.write),
-            write_short: own.write_short.or(other.write_short),
-            write_long: own.write_long.or(other.write_long),
-            output: own.output.or(other.output),
-            reasoning: own.reasoning.or(other.reasoning),
-            audio_input: own.audio_input.or(other.audio_input),
-            total: own.total.or(other.total),
-            unknown: other.unknown,
-            ..own
+            input: first(Counter::Input),
+            read: larger(Counter::Read),
+            write: larger(Counter::Write).max(by_lifetime.map(u64::from)),
+            write_short: first(Counter::WriteShort),
+            write_long: first(Counter::WriteLong),
+            output: first(Counter::Output),
+            reasoning: first(Counter::Reasoning),
+            thoughts: first(Counter::Thoughts),
+            tool_input: first(Counter::ToolInput),
+            audio_input: first(Counter::AudioInput),
+            total: first(Counter::Total),
+            unknown: self.unknown.take(),
         }
-    }
-}
-
-/// A gateway may report one count under two names, and leave one of them at zero.
-fn keep_largest(counts: &mut Counts, counter: Counter, value: Option<u64>) {
-    if let Some(slot) = counts.slot(counter) {
-        *slot = value.max(*slot);
     }
 }
 
 /// The counters of an object that follows no API, understood by their words alone.
 pub fn library_counts(object: Json, names: CounterNames) -> Result<Counts, BadCount> {
-    Ok(NamedCounts::read(object, |_, _| None, names)?.merged())
+    let mut counts = NamedCounts::default();
+    counts.add(object, |_, _| None, names)?;
+    Ok(counts.merged())
 }
 
 #[cfg(test)]

@@ -4,13 +4,13 @@ use super::entry::{Correlation, Damage};
 use super::sink::{LogFormat, Sink};
 use super::values;
 use crate::ingest::api::{Exchange, LogMetadata};
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::model::Tier;
 
 pub static FORMAT: LogFormat = LogFormat {
     recognises: |item| {
         item.has("custom_id")
-            && !item.one_of(&["request", "messages", "contents", "input"]).exists()
+            && !item.one_of(keys!["request", "messages", "contents", "input"]).exists()
     },
     read,
 };
@@ -23,7 +23,7 @@ fn read(item: Json, sink: &mut Sink) -> Result<(), Damage> {
     };
     let exchange = Exchange {
         url: if item.has("params") { "/v1/messages" } else { item["url"].str() },
-        request: item.one_of(&["body", "params"]),
+        request: item.one_of(keys!["body", "params"]),
         status: values::status(item["response"]["status_code"]),
         response: item["response"]["body"].or(result["message"]),
         metadata: LogMetadata { error, ..LogMetadata::default() },

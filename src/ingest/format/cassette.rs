@@ -4,7 +4,7 @@ use super::entry::Damage;
 use super::sink::{LogFormat, Sink};
 use super::{http, values, wire};
 use crate::ingest::api::Exchange;
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 
 pub static FORMAT: LogFormat = LogFormat { recognises, read };
 
@@ -16,10 +16,10 @@ fn recognises(interaction: Json) -> bool {
 
 fn read(interaction: Json, sink: &mut Sink) -> Result<(), Damage> {
     let (request, response) = (interaction["request"], interaction["response"]);
-    let date = response["headers"].one_of(&["Date", "date"])[0];
+    let date = response["headers"].one_of(keys!["Date", "date"])[0];
     let exchange = Exchange {
         time: values::time(interaction["recorded_at"]).or_else(|| values::time(date)),
-        url: request.one_of(&["uri", "url"]).str(),
+        url: request.one_of(keys!["uri", "url"]).str(),
         headers: request["headers"],
         status: values::status(response.any(&["status.code", "code", "status_code"])),
         ..Exchange::default()

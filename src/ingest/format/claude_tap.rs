@@ -6,7 +6,7 @@ use super::entry::Damage;
 use super::sink::{LogFormat, Sink};
 use super::{generic, values};
 use crate::ingest::api::{Exchange, is_request};
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 use crate::ingest::source::{RECORD_LIMIT, TooLarge};
 use crate::model::Time;
 
@@ -60,7 +60,7 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
     if !request.exists() {
         return add(record, response, sent);
     }
-    let events = response.one_of(&["ws_events", "sse_events"]).items();
+    let events = response.one_of(keys!["ws_events", "sse_events"]).items();
     let events = arena.list(events.map(|it| if it["data"].is_object() { it["data"] } else { it }));
     let frames = request["ws_events"].items();
     if frames.len() < 2 {

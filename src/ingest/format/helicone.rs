@@ -4,7 +4,7 @@ use super::entry::Damage;
 use super::sink::{LogFormat, Sink};
 use super::values;
 use crate::ingest::api::{Convention, Counts, Exchange, LogMetadata, LoggedUsage, count};
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 
 pub static FORMAT: LogFormat = LogFormat { recognises: |row| row.has("request_created_at"), read };
 
@@ -20,7 +20,7 @@ fn read(row: Json, sink: &mut Sink) -> Result<(), Damage> {
     };
     let exchange = Exchange {
         time: values::time(row["request_created_at"]),
-        url: row.one_of(&["target_url", "request_path"]).str(),
+        url: row.one_of(keys!["target_url", "request_path"]).str(),
         request: sink.arena.unquote(row["request_body"])?,
         status: values::status(row["response_status"]),
         response: sink.arena.unquote(row["response_body"])?,
@@ -36,7 +36,7 @@ fn read(row: Json, sink: &mut Sink) -> Result<(), Damage> {
     let Some(mut call) = sink.parse(&exchange)? else { return Ok(()) };
     call.labels.add("user", row["request_user_id"].text());
     for (name, value) in
-        sink.arena.unquote(row.one_of(&["request_properties", "properties"]))?.fields()
+        sink.arena.unquote(row.one_of(keys!["request_properties", "properties"]))?.fields()
     {
         let name = name.to_lowercase();
         call.labels

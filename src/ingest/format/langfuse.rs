@@ -8,7 +8,7 @@ use super::values;
 use crate::ingest::api::{
     Convention, CounterNames, Exchange, LogMetadata, LoggedUsage, is_request, library_counts,
 };
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 
 pub static FORMAT: LogFormat = LogFormat {
     recognises: |record| is_observation(record) || is_observation(record["observations"][0]),
@@ -32,7 +32,7 @@ fn is_observation(record: Json) -> bool {
     let Some(own) = record["type"].text() else { return false };
     // Home-made loggers may also have a `type` such as `generation`. So a type that is not in upper
     // case counts only if the record has no `request`.
-    record.one_of(&["startTime", "start_time"]).exists()
+    record.one_of(keys!["startTime", "start_time"]).exists()
         && TYPES.iter().any(|known| {
             own == *known || (own.eq_ignore_ascii_case(known) && !record.has("request"))
         })
@@ -49,10 +49,11 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
 
 fn read_observation(observation: Json, trace: Json, sink: &mut Sink) -> Result<(), Damage> {
     let arena = sink.arena;
-    let field = |keys: &[&str]| arena.unquote_or_keep(observation.one_of(keys));
-    let model = observation.one_of(&["model", "providedModelName", "provided_model_name"]).str();
-    let usage = usage(field(&["usageDetails", "usage_details", "usage"]), model)?;
-    let trace_id = observation.one_of(&["traceId", "trace_id"]).text();
+    let field = |keys| arena.unquote_or_keep(observation.one_of(keys));
+    let model =
+        observation.one_of(keys!["model", "providedModelName", "provided_model_name"]).str();
+    let usage = usage(field(keys!["usageDetails", "usage_details", "usage"]), model)?;
+    let trace_id = observation.one_of(keys!["traceId", "trace_id"]).text();
     let operation = match Operation::named(observation["type"].str()) {
         // Langfuse's types are fixed, and a `SPAN` or an `EVENT` is no call.
         Operation::Unknown => Operation::Enclosing,
@@ -63,10 +64,10 @@ fn read_observation(observation: Json, trace: Json, sink: &mut Sink) -> Result<(
     {
         return Ok(());
     }
-    let (input, output) = (field(&["input"]), field(&["output"]));
+    let (input, output) = (field(keys!["input"]), field(keys!["output"]));
     let failed = observation["level"].str().eq_ignore_ascii_case("error");
     let exchange = Exchange {
-        time: values::time(observation.one_of(&["startTime", "start_time"])),
+        time: values::time(observation.one_of(keys!["startTime", "start_time"])),
         request: if input.has("model") && is_request(input, sink.arena) {
             input
         } else {
@@ -78,7 +79,7 @@ fn read_observation(observation: Json, trace: Json, sink: &mut Sink) -> Result<(
             model,
             usage,
             error: if failed {
-                observation.one_of(&["statusMessage", "level"])
+                observation.one_of(keys!["statusMessage", "level"])
             } else {
                 Json::Null
             },
@@ -95,17 +96,17 @@ fn read_observation(observation: Json, trace: Json, sink: &mut Sink) -> Result<(
     let Some(mut call) = traced_messages::parse(&exchange, prompt, reply, sink)? else {
         return Ok(());
     };
-    call.labels.add("session", trace.one_of(&["sessionId", "session_id"]).text());
-    call.labels.add("user", trace.one_of(&["userId", "user_id"]).text());
+    call.labels.add("session", trace.one_of(keys!["sessionId", "session_id"]).text());
+    call.labels.add("user", trace.one_of(keys!["userId", "user_id"]).text());
     call.labels.add("trace", trace_id);
     call.labels.add("environment", observation["environment"].text());
-    let cost = field(&["costDetails", "cost_details"])["total"];
-    values::add_client_cost(cost.or(field(&["calculatedTotalCost", "totalCost"])), &mut call);
-    let parent = observation.one_of(&["parentObservationId", "parent_observation_id"]);
+    let cost = field(keys!["costDetails", "cost_details"])["total"];
+    values::add_client_cost(cost.or(field(keys!["calculatedTotalCost", "totalCost"])), &mut call);
+    let parent = observation.one_of(keys!["parentObservationId", "parent_observation_id"]);
     let span = values::id_hash(observation["id"]).map(|id| Correlation::Span {
         id,
         parent: values::id_hash(parent).unwrap_or(0),
-        end: values::time(observation.one_of(&["endTime", "end_time"])),
+        end: values::time(observation.one_of(keys!["endTime", "end_time"])),
     });
     sink.add_call(call, span);
     Ok(())

@@ -4,7 +4,7 @@ use super::entry::{Damage, Entry};
 use super::sink::{LogFormat, Sink};
 use super::values;
 use crate::ingest::api::{Exchange, LogMetadata, LoggedUsage};
-use crate::ingest::json::{Json, ObjectBuilder};
+use crate::ingest::json::{Json, ObjectBuilder, keys};
 use crate::model::{Labels, Section, Uncounted, hash};
 
 pub static FORMAT: LogFormat = LogFormat {
@@ -50,7 +50,7 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
     for key in ["prompt_tokens", "completion_tokens"] {
         usage.set(key, record[key]);
     }
-    usage.update(metadata.one_of(&["usage_object", "additional_usage_values"]));
+    usage.update(metadata.one_of(keys!["usage_object", "additional_usage_values"]));
     let is_anthropic_format = call_type == "anthropic_messages";
     let failed = record["status"].str() == "failure";
     let exchange = Exchange {
@@ -59,11 +59,11 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
         request: if prompt_mentions("redacted-by-litellm") { Json::Null } else { request },
         response: field("response"),
         metadata: LogMetadata {
-            id: record.one_of(&["id", "request_id"]).text(),
+            id: record.one_of(keys!["id", "request_id"]).text(),
             model: record["model"].str(),
             provider: values::provider(record["custom_llm_provider"].str()),
             usage: LoggedUsage::Object(usage.build(arena)),
-            error: if failed { record.one_of(&["error_str", "status"]) } else { Json::Null },
+            error: if failed { record.one_of(keys!["error_str", "status"]) } else { Json::Null },
         },
         ..Exchange::default()
     };
@@ -78,7 +78,7 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
     unlogged.text =
         prompt_mentions("litellm_truncated") || request["tools"].mentions("litellm_truncated");
     add_labels(record, metadata, &mut call.labels);
-    values::add_client_cost(record.one_of(&["response_cost", "spend"]), &mut call);
+    values::add_client_cost(record.one_of(keys!["response_cost", "spend"]), &mut call);
     sink.add_call(call, None);
     Ok(())
 }

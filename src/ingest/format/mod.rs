@@ -1,6 +1,6 @@
 //! Log formats. Each reader turns one record into the calls that it holds.
 //!
-//! To add a format, write a module with a [`sink::LogFormat`] and list it in [`FORMATS`]. A reader
+//! To add a format, write a module with a [`sink::LogFormat`] and list it in [`read`]. A reader
 //! looks into the record's [`Json`] and hands what it finds to the [`Sink`]:
 //!
 //! - If the record holds a request, it fills in an `Exchange` and calls [`Sink::parse`], as
@@ -53,51 +53,57 @@ use agents::{
     atif, claude_code, claude_result, cline, codex, gemini_cli, openclaw_export, opencode,
     openhands, pi, qwen_code,
 };
-use sink::LogFormat;
 
-/// The first format that recognises a record reads it. The generic reader gets all the others.
-static FORMATS: &[&LogFormat] = &[
-    &qwen_code::CHAT,
-    &qwen_code::STREAM,
-    &claude_code::FORMAT,
-    &claude_result::FORMAT,
-    &codex::FORMAT,
-    &gemini_cli::FORMAT,
-    &pi::FORMAT,
-    &har::FORMAT,
-    &cassette::FORMAT,
-    &claude_tap::BUNDLE,
-    &claude_tap::FORMAT,
-    &litellm::FORMAT,
-    &bedrock::FORMAT,
-    &otel::FORMAT,
-    &langfuse::FORMAT,
-    &helicone::FORMAT,
-    &agentlens::FORMAT,
-    &batch::FORMAT,
-    &atif::FORMAT,
-    &cline::UI_MESSAGE,
-    &cline::SESSION,
-    &inspect::SAMPLE,
-    &inspect::LOG,
-    &mini_swe_agent::FORMAT,
-    &openclaw_export::FORMAT,
-    &opencode::EXPORT,
-    &opencode::MESSAGE,
-    &openhands::STATE,
-    &openhands::TASK,
-    &openhands::EVENT,
-    &vercel_devtools::FORMAT,
-    &refused::FORMAT,
-    &summaries::FORMAT,
-];
+/// Returns what the first of these formats that recognises the record reads from it. A loop over a
+/// list would call each format through a pointer. Written out, their tests are compiled together.
+macro_rules! read_with_first_of {
+    ($record:ident, $sink:ident, $($format:path),+ $(,)?) => {
+        $(if ($format.recognises)($record) {
+            return ($format.read)($record, $sink);
+        })+
+    };
+}
 
 /// Adds what a record holds to the sink. That is nothing if the record is about something else.
 pub fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
-    match FORMATS.iter().find(|format| (format.recognises)(record)) {
-        Some(format) => (format.read)(record, sink),
-        None => generic::read(record, sink),
-    }
+    read_with_first_of!(
+        record,
+        sink,
+        qwen_code::CHAT,
+        qwen_code::STREAM,
+        claude_code::FORMAT,
+        claude_result::FORMAT,
+        codex::FORMAT,
+        gemini_cli::FORMAT,
+        pi::FORMAT,
+        har::FORMAT,
+        cassette::FORMAT,
+        claude_tap::BUNDLE,
+        claude_tap::FORMAT,
+        litellm::FORMAT,
+        bedrock::FORMAT,
+        otel::FORMAT,
+        langfuse::FORMAT,
+        helicone::FORMAT,
+        agentlens::FORMAT,
+        batch::FORMAT,
+        atif::FORMAT,
+        cline::UI_MESSAGE,
+        cline::SESSION,
+        inspect::SAMPLE,
+        inspect::LOG,
+        mini_swe_agent::FORMAT,
+        openclaw_export::FORMAT,
+        opencode::EXPORT,
+        opencode::MESSAGE,
+        openhands::STATE,
+        openhands::TASK,
+        openhands::EVENT,
+        vercel_devtools::FORMAT,
+        refused::FORMAT,
+        summaries::FORMAT,
+    );
+    generic::read(record, sink)
 }
 
 /// Whether `json` starts a document that must be parsed whole, because its records depend on its

@@ -71,7 +71,7 @@ impl<'a, 'r> Sink<'a, 'r> {
 
     /// The call in an exchange, or `None` if it is not a generation call. The reader can then add
     /// labels to it, and passes it to [`Self::add_call`].
-    pub fn parse(&mut self, exchange: &Exchange) -> Result<Option<ParsedCall>, Damage> {
+    pub fn parse(&mut self, exchange: &Exchange) -> Result<Option<Box<ParsedCall>>, Damage> {
         match self.parser.parse(exchange, self.arena)? {
             Parsed::Call(call) => return Ok(Some(call)),
             Parsed::NoGeneration(Some(charge)) if exchange.status < Some(400) => {
@@ -106,7 +106,7 @@ impl<'a, 'r> Sink<'a, 'r> {
         self.add(Entry::Notice(NoticeKind::Unsupported, advice.into()));
     }
 
-    pub fn add_call(&mut self, call: ParsedCall, correlation: Option<Correlation>) {
-        self.add(Entry::Call(Box::new(call), correlation));
+    pub fn add_call(&mut self, call: Box<ParsedCall>, correlation: Option<Correlation>) {
+        self.add(Entry::Call(call, correlation));
     }
 }

@@ -4,7 +4,7 @@ use super::entry::Damage;
 use super::sink::Sink;
 use super::values;
 use crate::ingest::api::{Exchange, ParsedCall, PromptItem};
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 use crate::model::{Api, Field, Outcome, Place, Section, Unlogged};
 
 /// A prompt as a tracer saw it. Each part is a list, a list in a string, or missing.
@@ -23,7 +23,7 @@ pub fn parse<'j>(
     prompt: impl FnOnce() -> TracedPrompt<'j>,
     reply: Json,
     sink: &mut Sink,
-) -> Result<Option<ParsedCall>, Damage> {
+) -> Result<Option<Box<ParsedCall>>, Damage> {
     let Some(mut call) = sink.parse(exchange)? else { return Ok(None) };
     if !exchange.response.exists() && reply.exists() && !call.answer.outcome.is_failure() {
         set_reply(reply, &mut call, sink);
@@ -38,8 +38,7 @@ pub fn parse<'j>(
 
 /// Gives a call its reply, in the form in which a later traced prompt repeats it.
 pub fn set_reply(traced: Json, call: &mut ParsedCall, sink: &mut Sink) {
-    let reply = sink.parser.elements.read_reply(message(traced, sink.arena), false);
-    (call.reply, call.answer.quotes) = (reply.blocks, reply.quotes);
+    call.reply = sink.parser.elements.read_reply(message(traced, sink.arena), false);
     call.answer.outcome = Outcome::Answered;
 }
 
@@ -93,13 +92,13 @@ fn rebuild<'j>(section: Section, item: Json<'j>, arena: Arena<'j>) -> Option<(Se
         Section::System => (section, block(item, arena)?),
         // LangChain lists the tools among the messages.
         _ if item["role"].str() == "tool"
-            && content.one_of(&["function", "input_schema"]).exists() =>
+            && content.one_of(keys!["function", "input_schema"]).exists() =>
         {
             (Section::Tools, content)
         }
         _ => (
             section,
-            Some(message(item, arena)).filter(|it| it.one_of(&["role", "type"]).exists())?,
+            Some(message(item, arena)).filter(|it| it.one_of(keys!["role", "type"]).exists())?,
         ),
     })
 }
@@ -107,7 +106,7 @@ fn rebuild<'j>(section: Section, item: Json<'j>, arena: Arena<'j>) -> Option<(Se
 fn message<'j>(traced: Json<'j>, arena: Arena<'j>) -> Json<'j> {
     let traced = if traced["message"].is_object() { traced["message"] } else { traced };
     let (role, mut content) =
-        (traced["role"].str(), traced.one_of(&["parts", "contents", "content"]));
+        (traced["role"].str(), traced.one_of(keys!["parts", "contents", "content"]));
     // An item of the Responses API has no role, and is already in a provider's shape.
     if role.is_empty() {
         return traced;
@@ -138,9 +137,9 @@ fn tool_call<'j>(traced: Json<'j>, arena: Arena<'j>) -> Json<'j> {
     let function = call["function"].or(call);
     arena.object([
         ("type", "tool_use".into()),
-        ("id", call.one_of(&["id", "toolCallId"])),
-        ("name", function.one_of(&["name", "toolName"])),
-        ("input", arena.unquote_or_keep(function.one_of(&["arguments", "args", "input"]))),
+        ("id", call.one_of(keys!["id", "toolCallId"])),
+        ("name", function.one_of(keys!["name", "toolName"])),
+        ("input", arena.unquote_or_keep(function.one_of(keys!["arguments", "args", "input"]))),
     ])
 }
 
@@ -149,14 +148,13 @@ fn block<'j>(traced: Json<'j>, arena: Arena<'j>) -> Option<Json<'j>> {
     let traced = traced["message_content"].or(traced);
     Some(match traced["type"].str() {
         "reasoning" | "thinking" => return None,
-        "text" => {
-            arena.object([("type", "text".into()), ("text", traced.one_of(&["text", "content"]))])
-        }
+        "text" => arena
+            .object([("type", "text".into()), ("text", traced.one_of(keys!["text", "content"]))]),
         "tool_call" | "tool-call" => tool_call(traced, arena),
         "tool_call_response" | "tool-result" => arena.object([
             ("type", "tool_result".into()),
-            ("tool_use_id", traced.one_of(&["id", "toolCallId"])),
-            ("content", traced.one_of(&["response", "result", "output"])),
+            ("tool_use_id", traced.one_of(keys!["id", "toolCallId"])),
+            ("content", traced.one_of(keys!["response", "result", "output"])),
         ]),
         _ => traced,
     })

@@ -1,7 +1,7 @@
 //! Finds token counts that no reader understood, so that they are reported and not silently lost.
 
 use crate::ingest::api::{CounterNames, Counts, library_counts, mentions_tokens};
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, Keys, keys};
 
 /// Usage in a record that was not read.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +85,7 @@ pub fn output_in_item(item: Json, arena: Arena) -> Option<u64> {
 
 /// Whether a record or its `usage` has a request count above one, such as `"num_requests": 40`.
 pub fn sums_requests(record: Json) -> bool {
-    const COUNTS: [&str; 12] = [
+    const COUNTS: &Keys = keys![
         "requests",
         "num_requests",
         "num_model_requests",
@@ -99,7 +99,7 @@ pub fn sums_requests(record: Json) -> bool {
         "num_calls",
         "call_count",
     ];
-    [record, record["usage"]].iter().any(|holder| holder.one_of(&COUNTS).number() > Some(1.0))
+    [record, record["usage"]].iter().any(|holder| holder.one_of(COUNTS).number() > Some(1.0))
 }
 
 /// The output tokens of the first usage in `value`, whose own key is `key`.

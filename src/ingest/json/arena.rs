@@ -3,9 +3,10 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
+use super::key::{KeyFilter, KeyHash};
 use super::memo::Memo;
-use super::parser::{Malformed, ParseError, Parser};
-use super::value::{Json, Member, Object, key_bit};
+use super::parser::{Malformed, ParseError, ParsedValue, Parser};
+use super::value::{HashedMember, Json, Member, Object};
 
 /// Makes [`Json`] values. They are all freed at once, when the record has been read.
 #[derive(Clone, Copy)]
@@ -21,19 +22,19 @@ impl<'a> Arena<'a> {
         Self { bump, memo }
     }
 
-    /// The value that `text` starts with, and its length. `offset` is where `text` starts in its
+    /// The value that `text` starts with. `offset` is where `text` starts in its
     /// chunk, if it is part of one.
     pub fn parse_first(
         self,
         text: &'a str,
         offset: Option<u32>,
-    ) -> Result<(Json<'a>, usize), ParseError<'a>> {
-        Parser::new(text, offset, self.bump, self.memo).first_value()
+    ) -> Result<ParsedValue<'a>, ParseError<'a>> {
+        Parser::<false>::new(text, offset, self.bump, self.memo).first_value()
     }
 
     /// The value of `text`, if all of it is JSON.
     pub fn parse(self, text: &'a str) -> Option<Json<'a>> {
-        let (value, len) = self.parse_first(text, None).ok()?;
+        let ParsedValue { value, len, .. } = self.parse_first(text, None).ok()?;
         text[len..].trim_ascii().is_empty().then_some(value)
     }
 
@@ -50,7 +51,8 @@ impl<'a> Arena<'a> {
         let mut opening = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
         match (opening.next(), opening.next()) {
             (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{')) => {
-                let (first, len) = self.parse_first(text, None).map_err(|error| error.reason)?;
+                let ParsedValue { value: first, len, .. } =
+                    self.parse_first(text, None).map_err(|error| error.reason)?;
                 // Several objects in a row are the events of a stream, which is read as text.
                 Ok(if text[len..].trim_start().starts_with('{') { value } else { first })
             }
@@ -80,9 +82,12 @@ impl<'a> Arena<'a> {
     }
 
     pub fn object(self, members: impl IntoIterator<Item = Member<'a>>) -> Json<'a> {
-        let members = BumpVec::from_iter_in(members, self.bump).into_bump_slice();
-        let key_bits = members.iter().fold(0, |bits, (key, _)| bits | key_bit(key));
-        Json::Object(Object::new(members, key_bits, None))
+        let hashed = |(key, value)| HashedMember { key, hash: KeyHash::of(key), value };
+        let members =
+            BumpVec::from_iter_in(members.into_iter().map(hashed), self.bump).into_bump_slice();
+        let mut keys = KeyFilter::EMPTY;
+        members.iter().for_each(|member| keys.add(member.hash));
+        Json::Object(self.bump.alloc(Object { members, keys, offset: None }))
     }
 
     /// A copy of `object` in which these fields are added or replaced.

@@ -1,5 +1,6 @@
 //! Remembers the length and hash of values that were parsed before, so that they can be skipped.
 
+use super::layouts::Layouts;
 use crate::ingest::shared_cache::SharedCache;
 use crate::model::{hash, mix};
 
@@ -8,12 +9,25 @@ const OPENING_BYTES: usize = 128;
 
 /// Enough bits for the length of the largest record.
 const LEN_MASK: u64 = (1 << 28) - 1;
+const SPANS_LINES: u64 = 1 << 28;
 
 /// Guesses which known value comes next, and checks the guess by hashing that many bytes.
 ///
 /// A JSON object or string ends at its own closing character, whatever follows it. So if the next
 /// bytes have the hash of a known value, they are that whole value. A wrong guess costs only time.
-pub struct Memo(SharedCache);
+pub struct Memo {
+    values: SharedCache,
+    /// The prompt elements that are in the prompt tree already, by the hash of their JSON.
+    pub elements: SharedCache,
+    pub(super) layouts: Layouts,
+}
+
+#[derive(Clone, Copy)]
+pub struct KnownValue {
+    pub len: usize,
+    pub hash: u64,
+    pub spans_lines: bool,
+}
 
 /// The two keys under which a value is remembered.
 ///
@@ -33,33 +47,47 @@ impl MemoKeys {
 }
 
 impl Memo {
+    /// A memo that can grow to hold this many values. Each value has two keys.
     pub fn new(entries: usize) -> Self {
-        Self(SharedCache::new(entries))
+        let (values, elements) = (SharedCache::new(2 * entries), SharedCache::new(entries));
+        values.grow();
+        Self { values, elements, layouts: Layouts::default() }
     }
 
-    /// The length and hash of the value that `bytes` start with, if it is known.
-    pub fn recall(&self, keys: MemoKeys, bytes: &[u8]) -> Option<(usize, u64)> {
-        let check = |known: u64| {
-            let len = (known & LEN_MASK) as usize;
-            let hash = hash(bytes.get(..len)?);
-            (entry(len, hash) == known).then_some((len, hash))
+    /// Makes room for twice as many values.
+    pub fn grow(&self) {
+        self.values.grow();
+        self.elements.grow();
+    }
+
+    /// The value that `bytes` start with, if it is known.
+    #[inline]
+    pub fn recall(&self, keys: MemoKeys, bytes: &[u8]) -> Option<KnownValue> {
+        let check = |entry: u64| {
+            let (len, spans_lines) = ((entry & LEN_MASK) as usize, entry & SPANS_LINES != 0);
+            let value = KnownValue { len, hash: hash(bytes.get(..len)?), spans_lines };
+            (value.entry() == entry).then_some(value)
         };
         let [after_previous, anywhere] = keys.0;
-        let first = self.0.get(after_previous);
+        self.values.prefetch(anywhere);
+        let first = self.values.get(after_previous);
         first.and_then(check).or_else(|| {
-            self.0.get(anywhere).filter(|&second| Some(second) != first).and_then(check)
+            self.values.get(anywhere).filter(|&second| Some(second) != first).and_then(check)
         })
     }
 
-    pub fn learn(&self, keys: MemoKeys, len: usize, hash: u64) {
-        if (OPENING_BYTES..=LEN_MASK as usize).contains(&len) {
-            keys.0.into_iter().for_each(|key| self.0.put(key, entry(len, hash)));
+    pub fn learn(&self, keys: MemoKeys, value: KnownValue) {
+        if (OPENING_BYTES..=LEN_MASK as usize).contains(&value.len) {
+            keys.0.into_iter().for_each(|key| self.values.put(key, value.entry()));
         }
     }
 }
 
-/// Packs a value's length and the top 36 bits of its hash into one word. Blocks are identified by
-/// the full hash, which `recall` computes again from the bytes.
-fn entry(len: usize, hash: u64) -> u64 {
-    hash & !LEN_MASK | len as u64
+impl KnownValue {
+    /// Packs the value into one word, with only the top 35 bits of its hash. Blocks are identified
+    /// by the full hash, which `recall` computes again from the bytes.
+    fn entry(self) -> u64 {
+        let lines = if self.spans_lines { SPANS_LINES } else { 0 };
+        self.hash & !(LEN_MASK | SPANS_LINES) | lines | self.len as u64
+    }
 }

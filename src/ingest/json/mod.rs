@@ -5,12 +5,16 @@
 //! skipped value is parsed as soon as anyone looks inside it.
 
 mod arena;
+mod key;
+mod layouts;
 mod memo;
 mod parser;
 mod strings;
 mod value;
 
 pub use arena::{Arena, ObjectBuilder};
+pub(crate) use key::keys;
+pub use key::{KeyHash, Keys};
 pub use memo::Memo;
 pub use parser::{Malformed, ParseError};
 pub use strings::short_text;

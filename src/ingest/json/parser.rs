@@ -5,12 +5,14 @@ use std::cell::OnceCell;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
-use super::memo::{Memo, MemoKeys};
+use super::key::{KeyFilter, KeyHash};
+use super::layouts::{KnownKey, NextKeys};
+use super::memo::{KnownValue, Memo, MemoKeys};
 use super::strings::{StringEnd, first_special_byte, string_end, unescape};
-use super::value::{Json, LazyJson, Member, Object, Spelling, key_bit};
+use super::value::{HashedMember, Json, LazyJson, Object, Spelling};
 use crate::model::{Field, Section, hash};
 
-const DEEPEST: u32 = 128;
+const DEEPEST: u16 = 128;
 
 /// Twice the number of messages that Anthropic accepts in one request.
 const MOST_PROMPT_ITEMS: usize = 200_000;
@@ -40,6 +42,14 @@ pub struct ParseError<'a> {
     pub first_prompt_field: Option<usize>,
 }
 
+/// A value, and how much of the text it took.
+pub struct ParsedValue<'a> {
+    pub value: Json<'a>,
+    pub len: usize,
+    /// If this is false, the value has no line end in it.
+    pub may_span_lines: bool,
+}
+
 /// What the parser has to do besides building the tree.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Zone {
@@ -49,17 +59,35 @@ enum Zone {
     Content,
 }
 
-pub struct Parser<'a> {
+/// Where in a record a value is.
+#[derive(Clone, Copy)]
+struct Level<'a> {
+    zone: Zone,
+    depth: u16,
+    /// The keys that objects at this place began with in earlier records.
+    first_keys: Option<&'a NextKeys>,
+}
+
+impl Level<'_> {
+    fn deeper(self) -> Self {
+        Self { depth: self.depth + 1, ..self }
+    }
+}
+
+/// `QUOTED` says that the parser is inside a string that holds JSON, where every quote is written
+/// `\"`.
+pub struct Parser<'a, const QUOTED: bool> {
     text: &'a str,
     at: usize,
     bump: &'a Bump,
     memo: Option<&'a Memo>,
     /// Where `text` starts in its chunk, if it is part of one.
     offset: Option<u32>,
-    /// The parser is inside a string that holds JSON, where every quote is written `\"`.
-    is_quoted: bool,
-    /// The members and items of the objects and lists that are still open.
-    open: BumpVec<'a, Member<'a>>,
+    /// The members of the objects that are still open, and the items of the lists.
+    members: BumpVec<'a, HashedMember<'a>>,
+    items: BumpVec<'a, Json<'a>>,
+    /// The position after the latest line end, or after a skipped value that has one.
+    last_line_end: usize,
     /// Why parsing failed. It is stored here so that the parsing functions can return a small
     /// `Option` instead of a `Result`.
     failure: Malformed,
@@ -67,7 +95,10 @@ pub struct Parser<'a> {
     first_prompt_field: Option<usize>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
+    const QUOTE: &'static [u8] = if QUOTED { b"\\\"" } else { b"\"" };
+
+    #[inline]
     pub fn new(text: &'a str, offset: Option<u32>, bump: &'a Bump, memo: Option<&'a Memo>) -> Self {
         Self {
             text,
@@ -75,29 +106,36 @@ impl<'a> Parser<'a> {
             bump,
             memo,
             offset,
-            is_quoted: false,
-            open: BumpVec::with_capacity_in((text.len() / 16).min(32), bump),
+            members: BumpVec::with_capacity_in((text.len() / 16).min(32), bump),
+            items: BumpVec::with_capacity_in((text.len() / 64).min(32), bump),
+            last_line_end: 0,
             failure: Malformed::Unfinished,
             open_fields: Vec::new(),
             first_prompt_field: None,
         }
     }
 
-    /// The value that the text starts with, and its length.
-    pub fn first_value(mut self) -> Result<(Json<'a>, usize), ParseError<'a>> {
-        // A top-level list is probably the messages of a trace or the events of a stream, so its
-        // items may repeat and can be skipped.
-        let value = match self.peek() {
-            Some(b'[') => self.prompt_list(0),
-            _ => self.value(Zone::Envelope, 0),
+    /// The value that the text starts with.
+    #[inline]
+    pub fn first_value(&mut self) -> Result<ParsedValue<'a>, ParseError<'a>> {
+        let Some(value) = self.outermost(0) else {
+            let mut open_fields = std::mem::take(&mut self.open_fields);
+            open_fields.reverse();
+            let (reason, first_prompt_field) = (self.failure, self.first_prompt_field);
+            return Err(ParseError { reason, open_fields, first_prompt_field });
         };
-        match value {
-            Some(value) => Ok((value, self.at)),
-            None => {
-                let Self { failure: reason, mut open_fields, first_prompt_field, .. } = self;
-                open_fields.reverse();
-                Err(ParseError { reason, open_fields, first_prompt_field })
-            }
+        Ok(ParsedValue { value, len: self.at, may_span_lines: self.last_line_end > 0 })
+    }
+
+    fn outermost(&mut self, depth: u16) -> Option<Json<'a>> {
+        let layouts = self.memo.map(|memo| &memo.layouts);
+        let first_keys = layouts.map(|all| if QUOTED { &all.quoted } else { &all.plain });
+        let level = Level { zone: Zone::Envelope, depth, first_keys };
+        match self.peek()? {
+            // A top-level list is probably the messages of a trace or the events of a stream, so
+            // its items may repeat and can be skipped.
+            b'[' => self.prompt_list(level).map(Json::List),
+            opening => self.value(opening, level),
         }
     }
 
@@ -114,155 +152,190 @@ impl<'a> Parser<'a> {
     /// The next byte that is not white space.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
+        match self.text.as_bytes().get(self.at) {
+            Some(&byte) if byte > b' ' => Some(byte),
+            _ => self.skip_white_space(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_white_space(&mut self) -> Option<u8> {
         loop {
             match self.text.as_bytes().get(self.at) {
-                Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
+                Some(b' ' | b'\r' | b'\t') => {}
+                Some(b'\n') => self.last_line_end = self.at + 1,
                 Some(&byte) => return Some(byte),
                 None => return self.fail(Malformed::Unfinished),
             }
+            self.at += 1;
         }
     }
 
+    /// `opening` is the value's first byte. The functions that this calls return references, which
+    /// stay in registers. A whole `Json` would come back through memory, which is much slower.
     #[inline(always)]
-    fn value(&mut self, zone: Zone, depth: u32) -> Option<Json<'a>> {
-        match self.peek()? {
-            b'"' | b'\\' => match self.short_string() {
-                Some(text) => Some(Json::Text(text)),
-                None => self.long_string(zone, depth),
-            },
-            b'{' => self.object(zone, depth),
-            b'[' => self.list(depth, |parser| parser.value(zone, depth + 1)),
-            _ => self.scalar(),
+    fn value(&mut self, opening: u8, level: Level<'a>) -> Option<Json<'a>> {
+        if let Some(text) = self.short_string(opening) {
+            return Some(Json::Text(text));
+        }
+        match opening {
+            b'"' | b'\\' => self.long_string(level).map(LazyValue::json),
+            b'{' => self.object(level).map(Json::Object),
+            b'[' => (self.list(level, |parser, opening| parser.value(opening, level.deeper())))
+                .map(Json::List),
+            b'0'..=b'9' => self.number().map(Json::Number),
+            _ => self.word(),
         }
     }
 
-    fn object(&mut self, zone: Zone, depth: u32) -> Option<Json<'a>> {
-        let (offset, first, mut key_bits) = (self.offset_of(self.at), self.open.len(), 0);
-        let mut has_more = self.enter(b'}', depth)?;
-        while has_more {
-            let key = self.key()?;
-            let opening = self.peek()?;
-            let start = self.at;
-            let value = match (zone, opening) {
-                (Zone::Envelope, b'"' | b'\\' | b'[' | b'{')
-                    if let Some(field) = Field::named(key) =>
-                {
-                    self.prompt_field(field, opening, depth + 1)
-                }
-                _ => self.value(zone, depth + 1),
+    fn object(&mut self, level: Level<'a>) -> Option<&'a Object<'a>> {
+        let (start, first) = (self.at, self.members.len());
+        let (mut keys, mut expected) = (KeyFilter::EMPTY, level.first_keys);
+        self.enter(level)?;
+        loop {
+            let rest = self.rest();
+            if let [b'}', ..] = rest {
+                self.at += 1;
+                break;
+            }
+            let (key, hash, prompt_field, known);
+            if let Some(found) = expected.and_then(|expected| expected.find(rest)) {
+                self.at += found.spelling.len();
+                (key, hash, prompt_field) = (&*found.key, found.hash, found.prompt_field);
+                known = Some(found);
+            } else if let Some(found) = self.next_key(self.at == start + 1, expected)? {
+                (key, known) = found;
+                (hash, prompt_field) = (KeyHash::of(key), Field::named(key));
+            } else {
+                break;
+            }
+            expected = known.map(|known| &known.after);
+            let inner = Level { first_keys: known.map(|known| &known.inside), ..level.deeper() };
+            let (opening, value_start) = (self.peek()?, self.at);
+            let value = match prompt_field.filter(|&field| may_be_prompt(field, opening, level)) {
+                Some(_) => self.prompt_field(opening, inner),
+                None => self.value(opening, inner),
             };
             let Some(value) = value else {
-                self.open_fields.push((key, start));
+                self.open_fields.push((key, value_start));
                 return None;
             };
-            key_bits |= key_bit(key);
-            self.open.push((key, value));
-            has_more = self.next(b'}')?;
+            keys.add(hash);
+            self.members.push(HashedMember { key, hash, value });
         }
-        let members = self.bump.alloc_slice_copy(&self.open[first..]);
-        self.open.truncate(first);
-        Some(Json::Object(Object::new(members, key_bits, offset)))
+        let members = self.bump.alloc_slice_copy(&self.members[first..]);
+        self.members.truncate(first);
+        Some(self.bump.alloc(Object { members, keys, offset: self.offset_of(start) }))
     }
 
-    fn list(
+    /// Steps over a key that was not `expected`, up to its value, and learns it. Returns
+    /// `Some(None)` if the object ends instead.
+    #[inline(never)]
+    fn next_key(
         &mut self,
-        depth: u32,
-        mut item: impl FnMut(&mut Self) -> Option<Json<'a>>,
-    ) -> Option<Json<'a>> {
-        let first = self.open.len();
-        let mut has_more = self.enter(b']', depth)?;
-        while has_more {
-            let value = item(self)?;
-            self.open.push(("", value));
-            has_more = self.next(b']')?;
-        }
-        let items = self.bump.alloc_slice_fill_iter(self.open[first..].iter().map(|item| item.1));
-        self.open.truncate(first);
-        Some(Json::List(items))
-    }
-
-    /// Steps into an object or a list, and returns whether it has a member.
-    #[inline(always)]
-    fn enter(&mut self, close: u8, depth: u32) -> Option<bool> {
-        if depth >= DEEPEST {
-            return self.fail(Malformed::TooDeep);
-        }
-        self.at += 1;
-        let is_empty = self.peek()? == close;
-        self.at += usize::from(is_empty);
-        Some(!is_empty)
-    }
-
-    /// Steps over what follows a member, and returns whether there is another.
-    #[inline(always)]
-    fn next(&mut self, close: u8) -> Option<bool> {
-        let byte = self.peek()?;
-        self.at += 1;
-        match byte {
-            b',' if self.peek()? == close => self.fail(Malformed::Syntax("trailing comma")),
-            b',' => Some(true),
-            _ if byte == close => Some(false),
-            _ if close == b'}' => self.fail(Malformed::Syntax("expected `,` or `}`")),
-            _ => self.fail(Malformed::Syntax("expected `,` or `]`")),
-        }
-    }
-
-    /// Steps over a key and its colon.
-    #[inline(always)]
-    fn key(&mut self) -> Option<&'a str> {
-        let key = match self.short_string() {
+        is_first: bool,
+        expected: Option<&'a NextKeys>,
+    ) -> Option<Option<(&'a str, Option<&'a KnownKey>)>> {
+        let start = self.at;
+        let Some(opening) = self.next_member(b'}', is_first)? else { return Some(None) };
+        let key = match self.short_string(opening) {
             Some(key) => key,
-            None => self.long_key()?,
+            None if matches!(opening, b'"' | b'\\') => self
+                .long_string(Level { zone: Zone::Content, depth: 0, first_keys: None })?
+                .json()
+                .text()?,
+            None => return self.fail(Malformed::Syntax("expected a key")),
         };
         if self.peek()? != b':' {
             return self.fail(Malformed::Syntax("expected `:`"));
         }
         self.at += 1;
-        Some(key)
-    }
-
-    #[cold]
-    fn long_key(&mut self) -> Option<&'a str> {
-        if !matches!(self.peek()?, b'"' | b'\\') {
-            return self.fail(Malformed::Syntax("expected a key"));
-        }
-        self.long_string(Zone::Content, 0)?.text()
-    }
-
-    /// Steps over the string that comes next, if it is short and has no escapes.
-    #[inline(always)]
-    fn short_string(&mut self) -> Option<&'a str> {
-        let (content, quote_len) = match (self.is_quoted, self.rest()) {
-            (false, [b'"', content @ ..]) => (content, 1),
-            (true, [b'\\', b'"', content @ ..]) => (content, 2),
-            _ => return None,
+        self.peek()?;
+        let learn = |(memo, position): (&Memo, _)| {
+            memo.layouts.learn(position, &self.text[start..self.at], key)
         };
-        let len = first_special_byte(content)?;
-        if !matches!((quote_len, &content[len..]), (1, [b'"', ..]) | (2, [b'\\', b'"', ..])) {
+        Some(Some((key, self.memo.zip(expected).and_then(learn))))
+    }
+
+    /// `item` parses one item, given its first byte.
+    #[inline(never)]
+    fn list(
+        &mut self,
+        level: Level<'a>,
+        mut item: impl FnMut(&mut Self, u8) -> Option<Json<'a>>,
+    ) -> Option<&'a [Json<'a>]> {
+        let first = self.items.len();
+        self.enter(level)?;
+        while let Some(opening) = self.next_member(b']', self.items.len() == first)? {
+            let value = item(self, opening)?;
+            self.items.push(value);
+        }
+        let items = self.bump.alloc_slice_copy(&self.items[first..]);
+        self.items.truncate(first);
+        Some(items)
+    }
+
+    /// Steps into an object or a list.
+    #[inline(always)]
+    fn enter(&mut self, level: Level) -> Option<()> {
+        self.at += 1;
+        if level.depth < DEEPEST { Some(()) } else { self.fail(Malformed::TooDeep) }
+    }
+
+    /// Steps to the next member of an object or a list, and returns its first byte. If there is
+    /// none, steps over `close` and returns `Some(None)`.
+    #[inline(always)]
+    fn next_member(&mut self, close: u8, is_first: bool) -> Option<Option<u8>> {
+        match self.peek()? {
+            byte if byte == close => {
+                self.at += 1;
+                Some(None)
+            }
+            byte if is_first => Some(Some(byte)),
+            b',' => {
+                self.at += 1;
+                match self.peek()? {
+                    byte if byte == close => self.fail(Malformed::Syntax("trailing comma")),
+                    byte => Some(Some(byte)),
+                }
+            }
+            _ if close == b'}' => self.fail(Malformed::Syntax("expected `,` or `}`")),
+            _ => self.fail(Malformed::Syntax("expected `,` or `]`")),
+        }
+    }
+
+    /// Steps over the value that starts with `opening`, if it is a short string with no escapes.
+    #[inline(always)]
+    fn short_string(&mut self, opening: u8) -> Option<&'a str> {
+        if opening != Self::QUOTE[0] || (QUOTED && !self.rest().starts_with(Self::QUOTE)) {
             return None;
         }
-        let start = self.at + quote_len;
-        self.at = start + len + quote_len;
-        self.text.get(start..start + len)
+        let start = self.at + Self::QUOTE.len();
+        let content = self.text.get(start..)?;
+        let (string, after) = content.split_at_checked(first_special_byte(content.as_bytes())?)?;
+        after.as_bytes().strip_prefix(Self::QUOTE)?;
+        self.at = start + string.len() + Self::QUOTE.len();
+        Some(string)
     }
 
     /// Any string. It is not unescaped until a reader asks for its text.
-    fn long_string(&mut self, zone: Zone, depth: u32) -> Option<Json<'a>> {
+    #[inline(never)]
+    fn long_string(&mut self, level: Level) -> Option<&'a LazyValue<'a>> {
         let start = self.at;
-        let embedded = if zone == Zone::Envelope { self.embedded_json(depth) } else { None };
+        let embedded =
+            if level.zone == Zone::Envelope { self.embedded_json(level.depth) } else { None };
         if embedded.is_none() {
             self.skip_string()?;
         }
-        Some(self.lazy(start, None, OnceCell::new(), embedded))
+        Some(self.lazy(start, None, None, embedded))
     }
 
     fn skip_string(&mut self) -> Option<()> {
-        let quote: &[u8] = if self.is_quoted { b"\\\"" } else { b"\"" };
-        let Some(content) = self.rest().strip_prefix(quote) else {
+        let Some(content) = self.rest().strip_prefix(Self::QUOTE) else {
             return self.fail(Malformed::Syntax("expected a value"));
         };
-        match string_end(content, self.is_quoted) {
-            StringEnd::After(len) => self.at += quote.len() + len,
+        match string_end(content, QUOTED) {
+            StringEnd::After(len) => self.at += Self::QUOTE.len() + len,
             StringEnd::NotClosed => return self.fail(Malformed::Syntax("a string is not closed")),
             StringEnd::Unfinished => return self.fail(Malformed::Unfinished),
         }
@@ -270,114 +343,149 @@ impl<'a> Parser<'a> {
     }
 
     fn holds_json(&self) -> bool {
-        !self.is_quoted
-            && [&b"\"{\\\""[..], b"\"[{\\\""].iter().any(|it| self.rest().starts_with(it))
+        !QUOTED && (self.rest().starts_with(b"\"{\\\"") || self.rest().starts_with(b"\"[{\\\""))
     }
 
     /// Parses the JSON inside a string in place, as for a HAR file's request bodies. Repeated
     /// messages can then be skipped without being unescaped. Returns `None` on any failure, and the
     /// caller then reads a plain string.
-    fn embedded_json(&mut self, depth: u32) -> Option<Json<'a>> {
+    fn embedded_json(&mut self, depth: u16) -> Option<Json<'a>> {
         if !self.holds_json() {
             return None;
         }
-        let mut inner = Self::new(self.text, self.offset, self.bump, self.memo);
-        (inner.at, inner.is_quoted) = (self.at + 1, true);
-        let value = match inner.peek()? {
-            b'[' => inner.prompt_list(depth),
-            _ => inner.object(Zone::Envelope, depth),
-        }?;
+        let mut inner = Parser::<true>::new(self.text, self.offset, self.bump, self.memo);
+        inner.at = self.at + 1;
+        let value = inner.outermost(depth)?;
         inner.rest().strip_prefix(b"\"")?;
         self.at = inner.at + 1;
+        self.last_line_end = self.last_line_end.max(inner.last_line_end);
         Some(value)
     }
 
     /// Parses the value of a field such as `messages` or `system`, which later records probably
     /// repeat. If the field is not really a prompt, the parsed value is still right.
-    fn prompt_field(&mut self, field: Field, opening: u8, depth: u32) -> Option<Json<'a>> {
-        if opening == b'{' && field.section() != Section::System {
-            return self.object(Zone::Envelope, depth);
-        }
+    #[inline(always)]
+    fn prompt_field(&mut self, opening: u8, level: Level<'a>) -> Option<Json<'a>> {
         self.first_prompt_field.get_or_insert(self.at);
         match opening {
-            b'[' => self.prompt_list(depth),
-            _ if self.holds_json() => self.long_string(Zone::Envelope, depth),
-            _ => self.prompt_item(&mut 0, depth),
+            b'[' => self.prompt_list(level).map(Json::List),
+            _ if self.holds_json() => self.long_string(level).map(LazyValue::json),
+            _ => self.prompt_item(opening, &mut 0, level).map(LazyValue::json),
         }
     }
 
-    fn prompt_list(&mut self, depth: u32) -> Option<Json<'a>> {
+    fn prompt_list(&mut self, level: Level<'a>) -> Option<&'a [Json<'a>]> {
         let (mut count, mut previous) = (0, 0);
-        self.list(depth, |parser| {
+        let inner = Level { zone: Zone::Content, ..level.deeper() };
+        self.list(level, |parser, opening| {
             count += 1;
-            if count > MOST_PROMPT_ITEMS {
-                return parser.fail(Malformed::TooMany);
+            match opening {
+                _ if count > MOST_PROMPT_ITEMS => parser.fail(Malformed::TooMany),
+                b'{' | b'"' | b'\\' => {
+                    parser.prompt_item(opening, &mut previous, inner).map(LazyValue::json)
+                }
+                _ => parser.value(opening, inner),
             }
-            parser.prompt_item(&mut previous, depth + 1)
         })
     }
 
-    /// A message, a tool or a system prompt. `previous` holds the hash of the item before it.
-    fn prompt_item(&mut self, previous: &mut u64, depth: u32) -> Option<Json<'a>> {
-        let opening = self.peek()?;
-        if !matches!(opening, b'{' | b'"' | b'\\') {
-            return self.value(Zone::Content, depth);
+    /// A message, a tool or a system prompt, as an object or a string. `previous` holds the hash of
+    /// the item before it.
+    fn prompt_item(
+        &mut self,
+        opening: u8,
+        previous: &mut u64,
+        level: Level<'a>,
+    ) -> Option<&'a LazyValue<'a>> {
+        let (start, rest) = (self.at, self.rest());
+        let memo = self.memo.zip(MemoKeys::new(rest, *previous, QUOTED));
+        if let Some(known) = memo.and_then(|(memo, keys)| memo.recall(keys, rest)) {
+            (self.at, *previous) = (start + known.len, known.hash);
+            if known.spans_lines {
+                self.last_line_end = self.at;
+            }
+            return Some(self.lazy(start, Some(known.hash), None, None));
         }
-        let (start, rest, value) = (self.at, self.rest(), OnceCell::new());
-        let memo = self.memo.zip(MemoKeys::new(rest, *previous, self.is_quoted));
-        if let Some((len, hash)) = memo.and_then(|(memo, keys)| memo.recall(keys, rest)) {
-            (self.at, *previous) = (start + len, hash);
-            return Some(self.lazy(start, Some(hash), value, None));
-        }
-        if opening == b'{' {
-            let object = self.object(Zone::Content, depth)?;
-            value.get_or_init(|| object);
-        } else {
-            self.skip_string()?;
-        }
-        *previous = hash(&rest[..self.at - start]);
+        let object = match opening {
+            b'{' => Some(self.object(Level { zone: Zone::Content, ..level })?),
+            _ => self.skip_string().map(|()| None)?,
+        };
+        let (len, spans_lines) = (self.at - start, self.last_line_end > start);
+        *previous = hash(&rest[..len]);
         if let Some((memo, keys)) = memo {
-            memo.learn(keys, self.at - start, *previous);
+            memo.learn(keys, KnownValue { len, hash: *previous, spans_lines });
         }
-        Some(self.lazy(start, Some(*previous), value, None))
+        Some(self.lazy(start, Some(*previous), object, None))
     }
 
     /// The value from `start` up to the current position.
+    #[inline(always)]
     fn lazy(
         &self,
         start: usize,
         hash: Option<u64>,
-        value: OnceCell<Json<'a>>,
+        object: Option<&'a Object<'a>>,
         embedded: Option<Json<'a>>,
-    ) -> Json<'a> {
+    ) -> &'a LazyValue<'a> {
+        if let Some((memo, hash)) = self.memo.zip(hash) {
+            // The reader of the prompt looks this up next.
+            memo.elements.prefetch(hash);
+        }
         let raw = &self.text[start..self.at];
-        let spelling =
-            Spelling { raw, is_quoted: self.is_quoted, offset: self.offset_of(start), hash };
-        Json::Lazy(self.bump.alloc(LazyValue { spelling, bump: self.bump, value, embedded }))
+        let spelling = Spelling { raw, is_quoted: QUOTED, offset: self.offset_of(start), hash };
+        let value = || object.map(Json::Object).map_or_else(OnceCell::new, OnceCell::from);
+        self.bump.alloc_with(|| LazyValue { spelling, bump: self.bump, value: value(), embedded })
     }
 
     fn offset_of(&self, at: usize) -> Option<u32> {
         self.offset.map(|offset| offset + at as u32)
     }
 
-    /// A number or a keyword. Python writes `NaN` and `Infinity`, which become null.
-    fn scalar(&mut self) -> Option<Json<'a>> {
+    /// A number that starts with a digit.
+    #[inline(never)]
+    fn number(&mut self) -> Option<&'a str> {
         let rest = self.rest();
-        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        let len = digits + rest[digits..].iter().take_while(in_word).count();
-        let word = &self.text[self.at..self.at + len];
+        let mut len = leading_digits(rest);
+        if let [b'.', b'0'..=b'9', ..] = rest[len..] {
+            len += 1 + leading_digits(&rest[len + 1..]);
+        }
+        if rest.get(len).is_some_and(is_in_word) {
+            return if let Json::Number(digits) = self.word()? { Some(digits) } else { None };
+        }
         self.at += len;
-        match word {
-            _ if digits == len && len > 0 => Some(Json::Number(word)),
+        self.text.get(self.at - len..self.at)
+    }
+
+    /// A keyword, or a number with a sign or an exponent. Python writes `NaN` and `Infinity`, which
+    /// become null.
+    #[inline(always)]
+    fn word(&mut self) -> Option<Json<'a>> {
+        let (start, rest) = (self.at, self.rest());
+        self.at += rest.iter().take_while(|byte| is_in_word(byte)).count();
+        match &self.text[start..self.at] {
             "null" | "NaN" | "Infinity" | "-Infinity" => Some(Json::Null),
             "true" => Some(Json::Bool(true)),
             "false" => Some(Json::Bool(false)),
-            _ if is_number(word) => Some(Json::Number(word)),
-            _ if len == rest.len() => self.fail(Malformed::Unfinished),
+            word if is_number(word) => Some(Json::Number(word)),
+            word if word.len() == rest.len() => self.fail(Malformed::Unfinished),
             _ => self.fail(Malformed::Syntax("expected a value")),
         }
     }
+}
+
+/// Whether a value that starts with `opening` has a type that this field of a prompt can have.
+fn may_be_prompt(field: Field, opening: u8, level: Level) -> bool {
+    level.zone == Zone::Envelope
+        && (matches!(opening, b'"' | b'\\' | b'[')
+            || (opening == b'{' && field.section() == Section::System))
+}
+
+fn is_in_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')
+}
+
+fn leading_digits(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
 fn is_number(word: &str) -> bool {
@@ -396,13 +504,20 @@ struct LazyValue<'a> {
 }
 
 impl<'a> LazyValue<'a> {
+    fn json(&'a self) -> Json<'a> {
+        Json::Lazy(self)
+    }
+
     fn decode(&self) -> Json<'a> {
         let Spelling { raw, is_quoted, offset, .. } = self.spelling;
         if raw.starts_with('{') {
-            let mut parser = Parser::new(raw, offset, self.bump, None);
-            parser.is_quoted = is_quoted;
+            let level = Level { zone: Zone::Content, depth: 0, first_keys: None };
+            let object = match is_quoted {
+                true => Parser::<true>::new(raw, offset, self.bump, None).object(level),
+                false => Parser::<false>::new(raw, offset, self.bump, None).object(level),
+            };
             // The same bytes were parsed before, so this does not fail.
-            return parser.object(Zone::Content, 0).unwrap_or_default();
+            return object.map_or(Json::Null, Json::Object);
         }
         let string = if is_quoted { unescape(raw, self.bump) } else { raw };
         Json::Text(unescape(&string[1..string.len() - 1], self.bump))
@@ -412,6 +527,13 @@ impl<'a> LazyValue<'a> {
 impl LazyJson for LazyValue<'_> {
     fn value(&self) -> &Json<'_> {
         self.value.get_or_init(|| self.decode())
+    }
+
+    fn object(&self) -> Option<&Object<'_>> {
+        match self.spelling.raw.starts_with('{').then(|| self.value())? {
+            Json::Object(object) => Some(object),
+            _ => None,
+        }
     }
 
     fn spelling(&self) -> Spelling<'_> {
@@ -432,8 +554,8 @@ mod tests {
 
     fn parse(text: &str, memo: Option<&Memo>) -> Result<String, Malformed> {
         let bump = Bump::new();
-        let parsed = Parser::new(text, Some(0), &bump, memo).first_value();
-        parsed.map(|(value, _)| value.to_string()).map_err(|error| error.reason)
+        let parsed = Parser::<false>::new(text, Some(0), &bump, memo).first_value();
+        parsed.map(|parsed| parsed.value.to_string()).map_err(|error| error.reason)
     }
 
     #[test]
@@ -491,7 +613,7 @@ mod tests {
             let memo = Memo::new(64);
             for memo in [None, Some(&memo), Some(&memo)] {
                 let bump = Bump::new();
-                let (parsed, _) = Parser::new(&record, Some(0), &bump, memo).first_value().unwrap();
+                let parsed = Parser::<false>::new(&record, Some(0), &bump, memo).first_value().unwrap().value;
                 prop_assert_eq!(parsed.to_string(), record.clone());
                 let Json::Lazy(text) = parsed["text"] else { panic!("the string has escapes") };
                 prop_assert_eq!(text.embedded().unwrap().to_string(), body.to_string());

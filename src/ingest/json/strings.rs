@@ -3,27 +3,27 @@
 use bumpalo::Bump;
 use bumpalo::collections::String as BumpString;
 use memchr::{memchr, memchr2_iter};
+use wide::u8x16;
 
 /// Keys, ids and names are shorter than this, and are scanned without setting up a vector search.
 const SHORT_BYTES: usize = 64;
 
 /// The position of the first quote, backslash or control character, if it is near the start.
-#[inline]
+#[inline(always)]
 pub fn first_special_byte(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    // Sets the top bit of each byte that is less than `limit`. Only the lowest match is exact.
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-    let (words, tail) = bytes[..bytes.len().min(SHORT_BYTES)].as_chunks();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let found = (equal(b'"') | equal(b'\\') | below(word, b' ')) & (ONES << 7);
-        if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+    let is_special = |byte: &u8| matches!(byte, b'"' | b'\\' | ..b' ');
+    let Some(near) = bytes.first_chunk::<SHORT_BYTES>() else {
+        return bytes.iter().position(is_special);
+    };
+    for (index, &window) in near.as_chunks().0.iter().enumerate() {
+        let (window, all) = (u8x16::from_array(window), u8x16::splat);
+        let is_control = window.min(all(b' ' - 1)).simd_eq(window);
+        let found = window.simd_eq(all(b'"')) | window.simd_eq(all(b'\\')) | is_control;
+        if let found @ 1.. = found.to_bitmask() {
+            return Some(index * 16 + found.trailing_zeros() as usize);
         }
     }
-    let in_tail = tail.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
-    Some(words.len() * 8 + in_tail)
+    None
 }
 
 /// The content of the string at the start of `json`, ignoring leading spaces. Returns `None` if the

@@ -1,10 +1,14 @@
 //! A JSON value and the ways to look into it.
+//!
+//! Lookups are inlined, so that the hash of a literal key is computed at compile time. A debug
+//! build would not compute it, and would only grow.
 
 use std::fmt::{self, Write};
 use std::ops::Index;
 
 use memchr::memmem;
 
+use super::key::{KeyFilter, KeyHash, Keys};
 use crate::model::{hash, mix};
 
 /// A JSON value that is cheap to copy. Objects keep the order of their keys.
@@ -20,7 +24,7 @@ pub enum Json<'a> {
     Number(&'a str),
     Text(&'a str),
     List(&'a [Json<'a>]),
-    Object(Object<'a>),
+    Object(&'a Object<'a>),
     /// A value that is decoded when it is first used. Every method sees through it, so only code
     /// that matches on the variants needs [`Json::resolved`].
     Lazy(&'a dyn LazyJson),
@@ -28,20 +32,27 @@ pub enum Json<'a> {
 
 pub type Member<'a> = (&'a str, Json<'a>);
 
-#[derive(Clone, Copy)]
 pub struct Object<'a> {
-    members: &'a [Member<'a>],
-    /// A small Bloom filter of the keys. Readers ask for many absent keys, and this rules out most
-    /// of them without a scan.
-    key_bits: u64,
-    /// Where the object starts in its chunk, or `u32::MAX` if it was not parsed from there.
-    offset: u32,
+    pub(super) members: &'a [HashedMember<'a>],
+    /// Holds the key of every member.
+    pub(super) keys: KeyFilter,
+    /// Where the object starts in its chunk, if it was parsed from there.
+    pub(super) offset: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct HashedMember<'a> {
+    pub key: &'a str,
+    pub hash: KeyHash,
+    pub value: Json<'a>,
 }
 
 /// This is a trait so that the cell inside a lazy value does not make [`Json`] invariant in its
 /// lifetime, which would force every reader to spell lifetimes out.
 pub trait LazyJson {
     fn value(&self) -> &Json<'_>;
+    /// Unlike `value`, this does not unescape a string only to find that it is no object.
+    fn object(&self) -> Option<&Object<'_>>;
     fn spelling(&self) -> Spelling<'_>;
     /// The JSON inside a string, if the parser has already stepped through it.
     fn embedded(&self) -> Option<Json<'_>>;
@@ -59,24 +70,21 @@ pub struct Spelling<'a> {
     pub hash: Option<u64>,
 }
 
-#[inline]
-pub(super) fn key_bit(key: &str) -> u64 {
-    let bytes = key.as_bytes();
-    let ends = bytes.first().zip(bytes.last());
-    let ends = ends.map_or(0, |(&first, &last)| usize::from(first) * 5 + usize::from(last));
-    1 << ((bytes.len() * 11 + ends) % 64)
-}
-
 impl<'a> Object<'a> {
-    /// `key_bits` must be the bitwise OR of `key_bit(key)` for all members. A lookup uses it to
-    /// rule out an absent key without scanning.
-    pub(super) fn new(members: &'a [Member<'a>], key_bits: u64, offset: Option<u32>) -> Self {
-        Self { members, key_bits, offset: offset.unwrap_or(u32::MAX) }
+    #[inline(never)]
+    fn find(&self, key: KeyHash) -> Option<&'a Json<'a>> {
+        self.members.iter().find(|member| member.hash == key).map(|member| &member.value)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn get(&self, key: KeyHash) -> Option<&'a Json<'a>> {
+        if self.keys.may_have(key) { self.find(key) } else { None }
     }
 
     #[inline(never)]
-    fn find(&self, key: &str) -> Option<&'a Json<'a>> {
-        self.members.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
+    fn first_of(&self, keys: &[KeyHash]) -> &'a Json<'a> {
+        let mut present = keys.iter().filter_map(|&key| self.get(key));
+        present.find(|value| value.exists()).unwrap_or(&Json::Null)
     }
 }
 
@@ -120,19 +128,10 @@ impl<'a> Json<'a> {
     }
 
     #[inline]
-    fn object(&self) -> Option<&Object<'a>> {
-        match self {
+    fn object(&self) -> Option<&'a Object<'a>> {
+        match *self {
             Self::Object(object) => Some(object),
-            Self::Lazy(_) => self.lazy_object(),
-            _ => None,
-        }
-    }
-
-    #[inline(never)]
-    fn lazy_object(&self) -> Option<&Object<'a>> {
-        match self {
-            _ if self.is_text() => None,
-            _ if let Self::Object(object) = self.resolved() => Some(object),
+            Self::Lazy(lazy) => lazy.object(),
             _ => None,
         }
     }
@@ -149,14 +148,14 @@ impl<'a> Json<'a> {
     }
 
     /// A number, or a string that holds one, as CSV cells and OTLP integers do.
+    #[inline]
     pub fn number(&self) -> Option<f64> {
-        let digits = match self {
-            Self::Number(digits) | Self::Text(digits) => digits,
+        match self {
+            Self::Number(digits) | Self::Text(digits) => parse_number(digits),
             // A long text is no number, and need not be unescaped to see that.
-            Self::Lazy(lazy) if lazy.spelling().raw.len() < 32 => self.text()?,
-            _ => return None,
-        };
-        digits.parse::<u32>().map(f64::from).or_else(|_| digits.parse()).ok()
+            Self::Lazy(lazy) if lazy.spelling().raw.len() < 32 => parse_number(self.text()?),
+            _ => None,
+        }
     }
 
     /// The items of a list, or none if this is not a list.
@@ -174,26 +173,37 @@ impl<'a> Json<'a> {
     pub fn fields(
         &self,
     ) -> impl DoubleEndedIterator<Item = Member<'a>> + ExactSizeIterator + Clone + use<'a> {
-        self.object().map_or(&[][..], |object| object.members).iter().copied()
+        let members = self.object().map_or(&[][..], |object| object.members);
+        members.iter().map(|member| (member.key, member.value))
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field(&self, key: &str) -> Option<&'a Self> {
-        let object = self.object()?;
-        if object.key_bits & key_bit(key) == 0 { None } else { object.find(key) }
+        self.object()?.get(KeyHash::of(key))
     }
 
     /// Whether the field is present, even as null.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has(&self, key: &str) -> bool {
         self.field(key).is_some()
     }
 
     /// The first of these fields that is not null. A dot is part of the key here; for paths, use
     /// `any`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn one_of(&self, keys: &Keys) -> Self {
+        *match self.object() {
+            Some(object) if object.keys.may_share_key(&keys.filter) => object.first_of(keys.hashes),
+            _ => &Self::Null,
+        }
+    }
+
+    /// Those of these fields that are not null, in the order of `keys`.
     #[inline]
-    pub fn one_of(&self, keys: &[&str]) -> Self {
-        keys.iter().map(|key| &self[*key]).find(|value| value.exists()).copied().unwrap_or_default()
+    pub fn all_of(&self, keys: &Keys) -> impl Iterator<Item = &'a Self> + use<'a> {
+        let object = self.object().filter(|object| object.keys.may_share_key(&keys.filter));
+        let hashes = if object.is_some() { keys.hashes } else { &[] };
+        hashes.iter().filter_map(move |&key| object?.get(key)).filter(|value| value.exists())
     }
 
     /// The value at a path such as `usage.input_tokens`.
@@ -256,8 +266,14 @@ impl<'a> Json<'a> {
 
     /// Where an object starts in its chunk, which gives its line.
     pub fn offset(&self) -> Option<u32> {
-        self.object().map(|object| object.offset).filter(|&offset| offset != u32::MAX)
+        self.object()?.offset
     }
+}
+
+/// Most numbers in a log are counts, which are quicker to read as integers.
+fn parse_number(digits: &str) -> Option<f64> {
+    let count = if digits.len() < 10 { digits.parse::<u32>().ok() } else { None };
+    count.map(f64::from).or_else(|| digits.parse().ok())
 }
 
 impl<'a> From<&'a str> for Json<'a> {
@@ -269,7 +285,7 @@ impl<'a> From<&'a str> for Json<'a> {
 impl<'a> Index<&str> for Json<'a> {
     type Output = Self;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn index(&self, key: &str) -> &Self {
         self.field(key).unwrap_or(&Json::Null)
     }

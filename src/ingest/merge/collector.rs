@@ -7,42 +7,67 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ingest::api::{ElementBlocks, NewElements, PromptItem};
+use crate::ingest::api::{ElementBlocks, NewElement, NewElements, NewReply, PromptItem};
+use crate::ingest::json::Memo;
 use crate::ingest::packed_calls::{PackedCall, PackedCalls};
-use crate::ingest::shared_cache::SharedCache;
 use crate::model::{
-    BlockId, Call, Labels, Prompt, PromptTree, RequestConfig, ResponseIds, Section, Span,
+    Answer, BlockId, Call, LabelSets, Labels, LabelsId, Prompt, PromptTree, ReplyId, RequestConfig,
+    ResponseIds, Section, Span, hash,
 };
 
 /// The map of elements is cleared at this size, to bound the memory for a very long log. An element
 /// that appears again afterwards is added to the tree a second time.
 const MOST_REMEMBERED: usize = 400_000;
 
+/// Most short elements, such as a user's one-line question, never come again. Telling the other
+/// threads about one takes longer than reading it, so they are told only when it does come again.
+const SHORT_ELEMENT_BYTES: u32 = 128;
+
+/// More would push each other out of the processor's cache.
+const MOST_PREFETCHED: usize = 512;
+
+struct AddedElement {
+    first_block: BlockId,
+    /// It was put into the memo.
+    is_announced: bool,
+}
+
 /// All the threads share one collector, behind a lock that each takes once per chunk.
 pub struct Collector<'c> {
     pub prompts: PromptTree,
     pub ids: ResponseIds,
-    /// The first block of each element in the tree, by the element's key.
-    elements: FxHashMap<u64, BlockId>,
+    pub labels: LabelSets,
+    /// The elements in the tree, by their key.
+    elements: FxHashMap<u64, AddedElement>,
+    /// The short replies, by the hash of their only block.
+    common_replies: FxHashMap<u64, ReplyId>,
     /// Tells the parsing threads which elements they need not decode.
-    known_elements: Option<&'c SharedCache>,
+    memo: Option<&'c Memo>,
+    /// How many elements came since the memo was last considered for growth, and how many of
+    /// those it had forgotten.
+    recent_elements: usize,
+    forgotten_elements: usize,
     routes: FxHashSet<Arc<RequestConfig>>,
-    /// By the fingerprint that they had in the log.
-    labels: FxHashMap<u64, Arc<Labels>>,
+    /// By the hash that the labels had in the log.
+    label_ids: FxHashMap<u64, LabelsId>,
     /// The blocks of each new element of the current chunk, and the shared copy of each of its routes.
     chunk_elements: Vec<Range<BlockId>>,
     chunk_routes: Vec<Arc<RequestConfig>>,
 }
 
 impl<'c> Collector<'c> {
-    pub fn new(known_elements: Option<&'c SharedCache>) -> Self {
+    pub fn new(memo: Option<&'c Memo>) -> Self {
         Self {
             prompts: PromptTree::default(),
             ids: ResponseIds::default(),
             elements: FxHashMap::default(),
-            known_elements,
+            common_replies: FxHashMap::default(),
+            memo,
+            recent_elements: 0,
+            forgotten_elements: 0,
             routes: FxHashSet::default(),
-            labels: FxHashMap::default(),
+            labels: LabelSets::default(),
+            label_ids: FxHashMap::default(),
             chunk_elements: Vec::new(),
             chunk_routes: Vec::new(),
         }
@@ -52,25 +77,77 @@ impl<'c> Collector<'c> {
     pub fn start_chunk(&mut self, chunk: &PackedCalls, new: &NewElements) {
         self.chunk_routes.clear();
         self.chunk_elements.clear();
-        // The labels of many users do not stay in the processor's cache. A short loop waits for
-        // many of them at once, where admitting the calls would wait for each in turn.
-        for call in &chunk.waiting {
-            black_box(self.labels.get(&call.labels.fingerprint()).map(Arc::strong_count));
+        let known_blocks = chunk.items.iter().filter_map(|item| match item.element.blocks {
+            ElementBlocks::Known { first, count: 1.. } => Some(first),
+            _ => None,
+        });
+        let known_blocks = known_blocks.take(MOST_PREFETCHED);
+        known_blocks.clone().for_each(|block| self.prompts.prefetch_block(block));
+        if let Some(Memo { elements: known, .. }) = self.memo {
+            let announced = new.elements.iter().filter(|it| it.span.len >= SHORT_ELEMENT_BYTES);
+            announced.for_each(|element| known.prefetch(element.key));
         }
+        // The map of elements is too large for the processor's cache. A short loop waits for many
+        // lookups at once, where adding the elements would wait for each in turn.
         for element in &new.elements {
-            let blocks =
-                self.add_once(element.key, element.blocks.clone(), Some(element.span), new);
-            self.chunk_elements.push(blocks);
+            black_box(self.elements.contains_key(&element.key));
         }
-        let Some(known) = self.known_elements else { return };
-        for (element, blocks) in new.elements.iter().zip(&self.chunk_elements) {
-            if let Some(entry) = element.cache_entry(blocks.start) {
-                known.put(element.key, entry);
+        known_blocks.for_each(|block| self.prompts.prefetch_first_node(block));
+        for element in &new.elements {
+            self.add_element(element, new);
+        }
+        self.grow_memo();
+    }
+
+    /// Adds the element's blocks, unless they were added before.
+    fn add_element(&mut self, element: &NewElement, new: &NewElements) {
+        if self.elements.len() == MOST_REMEMBERED {
+            self.elements.clear();
+        }
+        let (first_block, was_announced, is_announced) = match self.elements.entry(element.key) {
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                (known.first_block, std::mem::replace(&mut known.is_announced, true), true)
             }
+            Entry::Vacant(slot) => {
+                let first_block = self.prompts.next_block();
+                let is_announced = element.span.len >= SHORT_ELEMENT_BYTES;
+                slot.insert(AddedElement { first_block, is_announced });
+                self.add_blocks(&element.blocks, Some(element.span), new);
+                (first_block, false, is_announced)
+            }
+        };
+        self.chunk_elements.push(first_block..first_block + element.blocks.len() as BlockId);
+        if let Some(Memo { elements: known, .. }) = self.memo.filter(|_| is_announced)
+            && let Some(entry) = element.cache_entry(first_block)
+        {
+            self.recent_elements += 1;
+            self.forgotten_elements +=
+                usize::from(was_announced && known.get(element.key).is_none());
+            known.put(element.key, entry);
         }
     }
 
+    /// Makes the memo larger if many elements had to be read a second time.
+    fn grow_memo(&mut self) {
+        let Some(memo) = self.memo else { return };
+        let is_too_small = self.forgotten_elements > memo.elements.capacity() / 32;
+        if is_too_small {
+            memo.grow();
+        }
+        if is_too_small || self.recent_elements > memo.elements.capacity() {
+            (self.recent_elements, self.forgotten_elements) = (0, 0);
+        }
+    }
+
+    /// Frees the indexes that are needed only while files are being read.
+    pub fn finish_reading(&mut self) {
+        self.prompts.finish_reading();
+        (self.elements, self.common_replies) = Default::default();
+    }
+
     /// `chunk` and `new` hold the lists and the blocks of the chunk that the call was read from.
+    #[inline]
     pub fn admit(
         &mut self,
         file: u32,
@@ -89,13 +166,11 @@ impl<'c> Collector<'c> {
             line,
             time: parsed.time,
             config: self.chunk_routes[parsed.config].clone(),
-            labels: self.share_labels(&parsed.labels),
+            labels: self.share_encoded(parsed.labels_hash, &chunk.text[parsed.labels]),
             prompt: parsed.prompt.map(|items| self.add_prompt(&chunk.items[items], is_whole)),
             follows: parsed.follows,
-            reply: self.add_reply(parsed.reply, new),
-            tool_uses: 0..0,
-            id: self.ids.add(&chunk.ids[parsed.id]),
-            answer: parsed.answer,
+            id: self.ids.add(&chunk.text[parsed.id]),
+            answer: Answer { reply: self.add_reply(&parsed.reply, new), ..parsed.answer },
         };
         self.settle_write_lifetime(&mut call);
         call
@@ -125,9 +200,15 @@ impl<'c> Collector<'c> {
     }
 
     /// The same for labels.
-    pub fn share_labels(&mut self, labels: &Labels) -> Arc<Labels> {
-        let shared = self.labels.entry(labels.fingerprint());
-        shared.or_insert_with(|| Arc::new(labels.without_secrets())).clone()
+    pub fn share_labels(&mut self, labels: &Labels) -> LabelsId {
+        self.share_encoded(hash(labels.encoded()), labels.encoded())
+    }
+
+    fn share_encoded(&mut self, hash: u64, labels: &str) -> LabelsId {
+        *self
+            .label_ids
+            .entry(hash)
+            .or_insert_with(|| self.labels.add(Labels::without_secrets(labels)))
     }
 
     /// `is_whole` is false if the request continues a conversation that the server stores, and so
@@ -150,38 +231,29 @@ impl<'c> Collector<'c> {
         prompt
     }
 
-    fn add_reply(&mut self, blocks: Range<u32>, new: &NewElements) -> Range<BlockId> {
-        match new.blocks[blocks.start as usize..blocks.end as usize] {
+    fn add_reply(&mut self, reply: &NewReply, new: &NewElements) -> ReplyId {
+        let common = match new.blocks[reply.blocks.start as usize..reply.blocks.end as usize] {
+            [] => return ReplyId::default(),
             // Store a short, common reply only once. A classifier may give the same few answers a
             // million times.
-            [only] if !only.is_distinctive() => self.add_once(only.hash, blocks, None, new),
-            _ => self.add_blocks(blocks, None, new),
+            [only] if !only.is_distinctive() => Some(only.hash),
+            _ => None,
+        };
+        if let Some(&known) = common.and_then(|hash| self.common_replies.get(&hash)) {
+            return known;
         }
-    }
-
-    /// Adds the blocks, unless they were added under this key before.
-    fn add_once(
-        &mut self,
-        key: u64,
-        blocks: Range<u32>,
-        span: Option<Span>,
-        new: &NewElements,
-    ) -> Range<BlockId> {
-        if self.elements.len() == MOST_REMEMBERED {
-            self.elements.clear();
+        let blocks = self.add_blocks(&reply.blocks, None, new);
+        let id = self.prompts.add_reply(blocks, reply.quotes);
+        if self.common_replies.len() == MOST_REMEMBERED {
+            self.common_replies.clear();
         }
-        match self.elements.entry(key) {
-            Entry::Occupied(first) => *first.get()..first.get() + blocks.len() as BlockId,
-            Entry::Vacant(slot) => {
-                slot.insert(self.prompts.next_block());
-                self.add_blocks(blocks, span, new)
-            }
-        }
+        self.common_replies.extend(common.map(|hash| (hash, id)));
+        id
     }
 
     fn add_blocks(
         &mut self,
-        blocks: Range<u32>,
+        blocks: &Range<u32>,
         span: Option<Span>,
         new: &NewElements,
     ) -> Range<BlockId> {

@@ -1,24 +1,20 @@
 //! Finds the calls that were logged more than once, so that each counts once.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
-use crate::model::{Call, PromptTree, ResponseIds, Section, Unlogged, hash, is_provider_id, mix};
+use super::collector::Collector;
+use crate::model::{Call, Section, Unlogged, hash, is_provider_id, mix};
 
 /// Two logs of one call differ in time by no more than this. One may record the call's start, and
 /// the other its end.
 pub const MOST_SECONDS_APART: f64 = 900.0;
 
-pub struct Duplicates<'a> {
-    pub prompts: &'a PromptTree,
-    pub ids: &'a ResponseIds,
-}
+pub struct Duplicates<'a, 'c>(pub &'a mut Collector<'c>);
 
-impl Duplicates<'_> {
+impl Duplicates<'_, '_> {
     /// Keeps the fullest record of each call that is in several files. Marks the others as dropped,
     /// and returns how many they are.
-    pub fn drop_across_files(&self, calls: &mut [Call], dropped: &mut [bool]) -> u64 {
+    pub fn drop_across_files(&mut self, calls: &mut [Call], dropped: &mut [bool]) -> u64 {
         if calls.first().map(|call| call.file) == calls.last().map(|call| call.file) {
             return 0;
         }
@@ -39,18 +35,23 @@ impl Duplicates<'_> {
                 calls.swap(old, new);
             }
             // A proxy's record may not name the session that the agent's own record does.
-            if calls[old].labels.session().is_none() && calls[new].labels.session().is_some() {
-                let session = calls[new].labels.clone();
-                Arc::make_mut(&mut calls[old].labels).add("session", session.session());
+            let [own, other] = [old, new].map(|index| &self.0.labels[calls[index].labels]);
+            if own.session().is_none() && other.session().is_some() {
+                let mut labels = own.clone();
+                labels.add("session", other.session());
+                calls[old].labels = self.0.share_labels(&labels);
             }
             // A transcript may have only the output count from the start of the stream, so take the
             // final count from the copy.
             if calls[old].config.agent.is_some() {
                 let copy = std::mem::take(&mut calls[new].answer);
-                calls[old].answer.absorb(copy);
-                if calls[new].tool_uses.len() > calls[old].tool_uses.len() {
-                    calls[old].tool_uses = calls[new].tool_uses.clone();
+                let (reply, more_tools) =
+                    (calls[old].answer.reply, self.0.prompts.tool_uses(copy.reply));
+                if more_tools.len() > self.0.prompts.tool_uses(reply).len() {
+                    let more_tools = more_tools.to_vec();
+                    calls[old].answer.reply = self.0.prompts.with_tool_uses(reply, &more_tools);
                 }
+                calls[old].answer.absorb(copy);
             }
             dropped[new] = true;
             count += 1;
@@ -102,7 +103,7 @@ impl Duplicates<'_> {
 
     fn prompt_key(&self, call: &Call) -> Option<u64> {
         let prompt = call.prompt?;
-        Some(mix(self.prompts.preamble_key(prompt), self.prompts[prompt[Section::History]].key))
+        Some(mix(self.0.prompts.preamble_key(prompt), self.0.prompts[prompt[Section::History]].key))
     }
 
     /// The two keys by which a copy of this call is found. One is the provider's response id. The
@@ -135,7 +136,7 @@ impl Duplicates<'_> {
     }
 
     fn id(&self, call: &Call) -> Option<&str> {
-        call.id.map(|id| &self.ids[id])
+        call.id.map(|id| &self.0.ids[id])
     }
 }
 

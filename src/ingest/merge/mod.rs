@@ -9,6 +9,8 @@ mod summaries;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 pub use collector::Collector;
 
 use super::format::{Correlation, SummingRecord};
@@ -94,13 +96,11 @@ pub fn merge(
         ));
     }
 
-    let duplicates = Duplicates { prompts: &collector.prompts, ids: &collector.ids };
-    let mut copies = duplicates.drop_across_files(&mut calls, &mut dropped);
+    let mut copies = Duplicates(collector).drop_across_files(&mut calls, &mut dropped);
     copies += other_format::drop_copies(&mut calls, &mut dropped, collector);
     // Do these two steps before the duplicates are removed, because a duplicate may be the only
     // record that has the call's session id.
-    let (refused, summary_files) =
-        summaries::check(&all.summaries, &calls, &collector.ids, sources);
+    let (refused, summary_files) = summaries::check(&all.summaries, &calls, collector, sources);
     for (place, advice) in refused {
         notices.push(notice_at(NoticeKind::Unsupported, place, 1, advice.to_owned()));
     }
@@ -127,9 +127,11 @@ pub fn merge(
         }
         calls.retain(|call| call.time.is_some_and(|time| period.contains(time)));
     }
-    sort_by_time(&mut calls);
-    let duplicates = Duplicates { prompts: &collector.prompts, ids: &collector.ids };
-    copies += duplicates.drop_redelivered(&mut calls);
+    let is_later = |pair: &[Call]| pair[0].time.is_some() && pair[0].time < pair[1].time;
+    if !calls.par_windows(2).all(is_later) {
+        sort_by_time(&mut calls);
+        copies += Duplicates(collector).drop_redelivered(&mut calls);
+    }
 
     for (charge, (first, count)) in tally_uncounted(&calls, &uncounted) {
         let kind = if charge.is_tokens() {
@@ -167,10 +169,11 @@ fn tally_uncounted<'a>(
     calls: &'a [Call],
     other_requests: &'a [(u32, u32, Uncounted)],
 ) -> BTreeMap<&'a Uncounted, ((u32, u32), u64)> {
-    let in_calls = calls.iter().flat_map(|call| {
+    let in_calls = calls.par_iter().flat_map_iter(|call| {
         let uncounted = call.extra_usage().map_or(&[][..], |extra| &extra.uncounted);
         uncounted.iter().map(|charge| (call.file, call.line, charge))
     });
+    let in_calls = in_calls.collect::<Vec<_>>().into_iter();
     let mut tally = BTreeMap::new();
     for (file, line, charge) in
         in_calls.chain(other_requests.iter().map(|(file, line, it)| (*file, *line, it)))

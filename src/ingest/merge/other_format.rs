@@ -7,7 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::collector::Collector;
 use super::duplicates::MOST_SECONDS_APART;
-use crate::model::{Agent, Call, Follows, RequestConfig, ResponseIds, Usage, is_made_up_id};
+use crate::model::{
+    Agent, Call, Follows, LabelSets, RequestConfig, ResponseIds, Usage, is_made_up_id,
+};
 
 /// A call is compared with only this many neighbours of the same prompt size, so that a log of
 /// identical calls still takes linear time.
@@ -19,7 +21,7 @@ pub fn drop_copies(calls: &mut [Call], dropped: &mut [bool], collector: &mut Col
     if calls.first().map(|call| call.file) == calls.last().map(|call| call.file) {
         return 0;
     }
-    let ids = &collector.ids;
+    let Collector { ids, labels, .. } = &*collector;
     // Prefer the record with the provider's response id, and then the one that Harbor did not
     // convert. Two records without ids from the same agent have equal rank, so neither is dropped
     // as a copy of the other.
@@ -56,11 +58,11 @@ pub fn drop_copies(calls: &mut [Call], dropped: &mut [bool], collector: &mut Col
         if let Some(original) = candidates.find(|&other| {
             !dropped[other]
                 && rank(&calls[other]) > rank(call)
-                && is_same_call(call, &calls[other])
+                && is_same_call(call, &calls[other], labels)
                 && taken.insert((
                     other,
                     call.config.agent,
-                    in_one_session(call, &calls[other]).then_some(call.file),
+                    in_one_session(call, &calls[other], labels).then_some(call.file),
                 ))
         }) {
             dropped[copy] = true;
@@ -94,7 +96,7 @@ fn carry_over_links(pairs: &[(usize, usize)], calls: &mut [Call], ids: &Response
     }
 }
 
-fn is_same_call(a: &Call, b: &Call) -> bool {
+fn is_same_call(a: &Call, b: &Call, labels: &LabelSets) -> bool {
     let tokens =
         |call: &Call| call.answer.usage.as_ref().map(Usage::all_passes).unwrap_or_default();
     let is_near = match a.time.zip(b.time) {
@@ -105,11 +107,12 @@ fn is_same_call(a: &Call, b: &Call) -> bool {
     };
     // Records of one session need not have the same output count, because a stream may log only the
     // first few output tokens.
-    a.file != b.file && (in_one_session(a, b) || (is_near && tokens(a).output == tokens(b).output))
+    a.file != b.file
+        && (in_one_session(a, b, labels) || (is_near && tokens(a).output == tokens(b).output))
 }
 
-fn in_one_session(a: &Call, b: &Call) -> bool {
-    a.labels.session().is_some() && a.labels.session() == b.labels.session()
+fn in_one_session(a: &Call, b: &Call, labels: &LabelSets) -> bool {
+    labels[a.labels].session().is_some() && labels[a.labels].session() == labels[b.labels].session()
 }
 
 /// Gives the original the copy's output count if that is higher, and the copy's model if the

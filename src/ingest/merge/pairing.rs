@@ -25,6 +25,9 @@ pub struct Joined {
 /// Moves each response into its request.
 pub fn join(calls: &mut [Call], correlations: &[Correlated], collector: &mut Collector) -> Joined {
     let (mut dropped, mut orphans, mut skipped) = (vec![false; calls.len()], Vec::new(), 0);
+    if correlations.is_empty() {
+        return Joined { dropped, orphans, skipped };
+    }
     for (request, response) in pairs(calls, correlations) {
         if let Ok([asked, answered]) = calls.get_disjoint_mut([request, response]) {
             join_pair(asked, answered, collector);
@@ -160,19 +163,24 @@ fn join_pair(request: &mut Call, response: &mut Call, collector: &mut Collector)
         // The requests of these APIs look alike, so trust the API that was recognised from the
         // response.
         let is_alike = |api| matches!(api, Api::Messages | Api::Chat | Api::Converse);
-        if is_alike(config.api) && is_alike(answered.api) && !response.reply.is_empty() {
+        if is_alike(config.api)
+            && is_alike(answered.api)
+            && !collector.prompts.reply(response.answer.reply).is_empty()
+        {
             config.api = answered.api;
         }
     }
     config.upstream.clone_from(&answered.upstream);
     config.billing.tier = answered.billing.tier;
     config.billing.regional |= answered.billing.regional;
-    let mut labels = (*request.labels).clone();
-    response.labels.iter().for_each(|(name, value)| labels.add(name, Some(value)));
+    let mut labels = collector.labels[request.labels].clone();
+    collector.labels[response.labels]
+        .iter()
+        .for_each(|(name, value)| labels.add(name, Some(value)));
     (request.config, request.labels) =
         (collector.share_route(&config), collector.share_labels(&labels));
     request.time = request.time.or(response.time);
-    (request.id, request.reply) = (response.id, response.reply.clone());
+    request.id = response.id;
     request.answer = std::mem::take(&mut response.answer);
     collector.settle_write_lifetime(request);
 }

@@ -5,15 +5,14 @@
 //! and the transcript of one session.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::collector::Collector;
 use crate::ingest::transcript::{ModelTotal, SessionTotal};
 use crate::model::{
-    Agent, Answer, Api, Call, Labels, Outcome, RequestConfig, ResponseIds, Tokens, Usage, Usd,
-    hash, is_provider_id, narrow,
+    Agent, Answer, Api, Call, Labels, LabelsId, Outcome, RequestConfig, ResponseIds, Tokens, Usage,
+    Usd, hash, is_provider_id, narrow,
 };
 
 /// A `result` line, with its file and line.
@@ -27,7 +26,7 @@ struct Session<'a> {
 }
 
 /// The labels of the session that made a call, by the hash of the call's response id.
-pub type Makers = FxHashMap<u64, Arc<Labels>>;
+pub type Makers = FxHashMap<u64, LabelsId>;
 
 /// Finds the session that really made each call. A fork's transcript repeats the original session's
 /// calls under the fork's id, but a stream (a file with `result` lines) has only its own calls.
@@ -37,7 +36,7 @@ pub fn makers(totals: &[PlacedTotal], calls: &[Call], ids: &ResponseIds) -> Make
     let in_streams = calls.iter().filter(|call| streams.contains(&call.file));
     let with_id = in_streams.filter_map(|call| Some((&ids[call.id?], call)));
     let with_id = with_id.filter(|(id, _)| is_provider_id(id));
-    with_id.map(|(id, call)| (hash(id), call.labels.clone())).collect()
+    with_id.map(|(id, call)| (hash(id), call.labels)).collect()
 }
 
 /// Adds the missing tokens to `calls`. Returns the file and line of each total that is lower than
@@ -64,8 +63,9 @@ pub fn complete(
     }
     for (index, call) in calls.iter().enumerate() {
         let maker = call.id.and_then(|id| makers.get(&hash(&collector.ids[id])));
-        if let Some(session) =
-            maker.unwrap_or(&call.labels).session().and_then(|id| sessions.get_mut(id))
+        if let Some(session) = collector.labels[*maker.unwrap_or(&call.labels)]
+            .session()
+            .and_then(|id| sessions.get_mut(id))
         {
             session.calls.push(index);
         }
@@ -89,7 +89,7 @@ pub fn complete(
             let like = last.or(session.calls.last().map(|&index| &calls[index]));
             let (time, labels) = (
                 like.and_then(|call| call.time),
-                like.map_or_else(|| collector.share_labels(&labels), |call| call.labels.clone()),
+                like.map_or_else(|| collector.share_labels(&labels), |call| call.labels),
             );
             if account.rest.prompt() == 0
                 && let Some(&index) = account.calls.last()
@@ -123,8 +123,6 @@ pub fn complete(
                     labels,
                     prompt: None,
                     follows: None,
-                    reply: 0..0,
-                    tool_uses: 0..0,
                     id: None,
                     answer,
                 });

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::collector::Collector;
 use crate::ingest::format::SummingRecord;
 use crate::ingest::source::Source;
-use crate::model::{Call, ResponseIds, hash};
+use crate::model::{Call, hash};
 
 /// A file and line, and what to use in place of that file.
 type Refusal = ((u32, u32), &'static str);
@@ -13,7 +14,7 @@ type Refusal = ((u32, u32), &'static str);
 pub fn check(
     summaries: &[(u32, u32, SummingRecord)],
     calls: &[Call],
-    ids: &ResponseIds,
+    Collector { ids, labels, .. }: &Collector,
     sources: &[Source],
 ) -> (Vec<Refusal>, u64) {
     let (mut refused, mut skipped) = (Vec::new(), 0);
@@ -21,7 +22,11 @@ pub fn check(
         return (refused, skipped);
     }
     let names = calls.iter().flat_map(|call| {
-        [call.labels.session(), call.labels.get("trace"), call.id.map(|id| &ids[id])]
+        [
+            labels[call.labels].session(),
+            labels[call.labels].get("trace"),
+            call.id.map(|id| &ids[id]),
+        ]
     });
     let known: FxHashSet<_> = names.flatten().map(hash).collect();
     let logs: FxHashSet<_> = calls.iter().map(|call| call.file).collect();

@@ -39,7 +39,7 @@ pub struct TextStore {
 /// text is often needed again.
 #[derive(Default)]
 struct RecentText {
-    by_hash: FxHashMap<u64, Arc<str>>,
+    by_span: FxHashMap<Span, Arc<str>>,
     bytes: usize,
     open_file: Option<(u32, File)>,
 }
@@ -72,14 +72,14 @@ impl TextStore {
             );
             u64::MAX
         });
-        Span { file: Span::COPY, offset, len, hash }
+        Span { file: Span::COPY, offset, len, check: hash as u32 }
     }
 
     /// `None` if the text is gone, which [`Self::notices`] then reports.
     pub fn fetch(&self, span: Span) -> Option<Arc<str>> {
         let thread = rayon::current_thread_index().unwrap_or(0) % self.recent.len();
         let mut recent = lock(&self.recent[thread]);
-        if let Some(text) = recent.by_hash.get(&span.hash) {
+        if let Some(text) = recent.by_span.get(&span) {
             return Some(text.clone());
         }
         let source = self.sources.get(span.file as usize);
@@ -87,13 +87,13 @@ impl TextStore {
             Some(path) => recent.read(path, span),
             None => lock(&self.copies).read(span),
         };
-        let Some(bytes) = bytes.ok().filter(|bytes| hash(bytes) == span.hash) else {
+        let Some(bytes) = bytes.ok().filter(|bytes| hash(bytes) as u32 == span.check) else {
             let message = "changed during the run, so some breaks could not be located";
             self.report(&source?.name, message);
             return None;
         };
-        let text: Arc<str> = str::from_utf8(&bytes).ok()?.into();
-        recent.remember(span.hash, &text);
+        let text: Arc<str> = simdutf8::basic::from_utf8(&bytes).ok()?.into();
+        recent.remember(span, &text);
         Some(text)
     }
 
@@ -115,11 +115,11 @@ impl RecentText {
         read_at(&mut self.open_file.insert((span.file, file)).1, span)
     }
 
-    fn remember(&mut self, hash: u64, text: &Arc<str>) {
+    fn remember(&mut self, span: Span, text: &Arc<str>) {
         self.bytes += text.len();
-        self.by_hash.insert(hash, text.clone());
+        self.by_span.insert(span, text.clone());
         if self.bytes > RECENT_BYTES {
-            self.by_hash.clear();
+            self.by_span.clear();
             self.bytes = 0;
         }
     }

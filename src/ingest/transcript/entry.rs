@@ -46,7 +46,7 @@ pub enum TranscriptEvent {
 pub struct TranscriptCall {
     /// The call's `time` is when the request was sent, if that is known. A call with no model gets
     /// the model of the call before it.
-    pub call: ParsedCall,
+    pub call: Box<ParsedCall>,
     /// Separates the conversations that share a file. It is equal for the calls of one agent in one
     /// session.
     pub lane: u64,
@@ -57,9 +57,9 @@ pub struct TranscriptCall {
     pub may_repeat: bool,
 }
 
-impl From<ParsedCall> for TranscriptCall {
-    fn from(call: ParsedCall) -> Self {
-        Self { call, lane: 0, effort: None, may_repeat: false }
+impl<T: Into<Box<ParsedCall>>> From<T> for TranscriptCall {
+    fn from(call: T) -> Self {
+        Self { call: call.into(), lane: 0, effort: None, may_repeat: false }
     }
 }
 

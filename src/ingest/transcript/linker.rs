@@ -77,7 +77,7 @@ impl TranscriptLinker {
     }
 
     /// Adds the next line. If the line has a new call, `admit` converts it to a compact `Call`.
-    pub fn add(&mut self, entry: TranscriptEntry, admit: impl FnOnce(ParsedCall) -> Call) {
+    pub fn add(&mut self, entry: TranscriptEntry, admit: impl FnOnce(&mut ParsedCall) -> Call) {
         let line_with = |id| self.line_by_id.get(&id).map(|&line| self.lines[line as usize]);
         let is_repeat = entry.id.and_then(line_with).is_some();
         let last = self.lines.len().checked_sub(1);
@@ -117,7 +117,7 @@ impl TranscriptLinker {
         &mut self,
         TranscriptCall { mut call, lane, effort, may_repeat }: TranscriptCall,
         written: Option<Time>,
-        admit: impl FnOnce(ParsedCall) -> Call,
+        admit: impl FnOnce(&mut ParsedCall) -> Call,
     ) -> u32 {
         let id = call.id.as_deref().unwrap_or_default();
         let size = |answer: &Answer| answer.usage.as_ref().map(|usage| usage.tokens.prompt());
@@ -158,7 +158,7 @@ impl TranscriptLinker {
         }
         let previous_in_lane = self.last_in_lane.insert(lane, index);
         self.details.push(CallDetails { written, effort, previous_in_lane });
-        self.calls.push(admit(call));
+        self.calls.push(admit(&mut call));
         index
     }
 

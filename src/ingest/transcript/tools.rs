@@ -122,7 +122,7 @@ impl ToolCalls {
                     result_bytes: it.result_bytes,
                 });
                 let uses: smallvec::SmallVec<[ToolUse; 8]> = uses.collect();
-                call.tool_uses = prompts.add_tool_uses(&uses);
+                call.answer.reply = prompts.with_tool_uses(call.answer.reply, &uses);
             }
         }
     }

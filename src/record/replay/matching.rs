@@ -98,10 +98,11 @@ impl Matcher {
     pub fn new(recording: &CallLog, entries: &BTreeMap<u32, LogEntry>) -> Self {
         let mut matcher = Self::default();
         for call in &recording.calls {
-            let blocks = recording.prompts.blocks(&call.reply).iter().map(|block| block.identity);
+            let blocks =
+                recording.prompts.reply(call.answer.reply).iter().map(|block| block.identity);
             // Index the response's id too, because a request with `previous_response_id` has that
             // id in place of the reply.
-            for identity in blocks.chain(recording.response_id(call).map(hash)) {
+            for identity in blocks.chain(recording.response_id(call.id).map(hash)) {
                 let authors = matcher.authors.entry(identity).or_default();
                 if authors.last() != Some(&call.line) {
                     authors.push(call.line);

@@ -113,7 +113,7 @@ fn predict(text: &LogText, sizes: &ByLine<u64>, catalog: &Catalog) -> ByLine<Cac
         let (forecast, scale) = (&analysis.forecasts[id], &analysis.scales[id]);
         // If the model's cache rules are unknown, assume that the call reads the whole prefix that
         // it shares with an earlier call.
-        let shared = || forecast.shared.map_or(0, |shared| scale.at(shared.weight));
+        let shared = || analysis.shared_prefixes[id].map_or(0, |shared| scale.at(shared.weight));
         let read = u64::from(forecast.read.unwrap_or_else(shared));
         let cached = read.max(forecast.cached.into());
         (call.line, CachePrediction { read, cached, lifetime: forecast.lifetime })

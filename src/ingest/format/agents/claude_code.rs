@@ -9,7 +9,7 @@ use crate::ingest::api::{Exchange, count};
 use crate::ingest::format::entry::Damage;
 use crate::ingest::format::sink::{LogFormat, Sink};
 use crate::ingest::format::values;
-use crate::ingest::json::{Json, short_text};
+use crate::ingest::json::{Json, keys, short_text};
 use crate::ingest::transcript::{
     Caller, ParentLine, ToolEvent, TranscriptCall, TranscriptEntry, TranscriptEvent,
 };
@@ -33,14 +33,14 @@ pub static FORMAT: LogFormat = LogFormat {
 };
 
 fn read(line: Json, sink: &mut Sink) -> Result<(), Damage> {
-    let parent = match values::id_hash(line.one_of(&["parentUuid", "logicalParentUuid"])) {
+    let parent = match values::id_hash(line.one_of(keys!["parentUuid", "logicalParentUuid"])) {
         Some(parent) => ParentLine::Id(parent),
         None if line.has("parentUuid") => ParentLine::None,
         None => ParentLine::Unstated,
     };
     let event = match (line["type"].str(), line["subtype"].str()) {
         ("assistant", _) => {
-            reply(line, line, line.one_of(&["agentId", "parent_tool_use_id"]), sink)?
+            reply(line, line, line.one_of(keys!["agentId", "parent_tool_use_id"]), sink)?
         }
         ("system", "compact_boundary" | "microcompact_boundary") => {
             TranscriptEvent::Agent(AgentEvent::Compacted)
@@ -80,7 +80,7 @@ fn reply(line: Json, outer: Json, agent: Json, sink: &mut Sink) -> Result<Transc
         }
         return Ok(TranscriptEvent::Other);
     };
-    call.id = call.id.or_else(|| line.one_of(&["requestId", "uuid"]).text().map(Into::into));
+    call.id = call.id.or_else(|| line.one_of(keys!["requestId", "uuid"]).text().map(Into::into));
     call.config.agent = Some(Agent::ClaudeCode);
     call.config.billing.provider = match call.id.as_deref().unwrap_or_default() {
         id if id.starts_with("msg_bdrk_") => Provider::Bedrock,
@@ -88,7 +88,7 @@ fn reply(line: Json, outer: Json, agent: Json, sink: &mut Sink) -> Result<Transc
         _ if call.config.model.starts_with("claude") => Provider::Anthropic,
         _ => Provider::Unstated,
     };
-    let session = outer.one_of(&["sessionId", "session_id"]);
+    let session = outer.one_of(keys!["sessionId", "session_id"]);
     call.labels.add("session", session.text());
     call.labels.add("project", outer["cwd"].text());
     call.labels.add("branch", outer["gitBranch"].text());

@@ -8,7 +8,7 @@ use crate::ingest::format::entry::{Damage, Entry};
 use crate::ingest::format::own_totals::total;
 use crate::ingest::format::sink::{LogFormat, Sink};
 use crate::ingest::format::values;
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::ingest::transcript::{ModelTotal, SessionTotal};
 use crate::model::Tokens;
 
@@ -34,7 +34,7 @@ fn read(line: Json, sink: &mut Sink) -> Result<(), Damage> {
     let prompt = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
     sink.add(Entry::SessionTotal(Box::new(SessionTotal {
         session: line["session_id"].str().to_owned(),
-        id: line.one_of(&["uuid", "modelUsage"]).fingerprint(),
+        id: line.one_of(keys!["uuid", "modelUsage"]).fingerprint(),
         models,
         is_running: !own_share.exists(),
         prompt_of_turn: prompt.iter().map(|key| total(turn[*key])).sum(),

@@ -7,7 +7,7 @@ use crate::ingest::format::entry::Damage;
 use crate::ingest::format::own_totals::{TokenTotals, total};
 use crate::ingest::format::sink::{LogFormat, Sink};
 use crate::ingest::format::values;
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::ingest::transcript::{
     Caller, ParentLine, ToolEvent, TranscriptCall, TranscriptEntry, TranscriptEvent,
 };
@@ -117,9 +117,9 @@ fn read_message(
         sink.add_tools(parts.iter().copied().flat_map(tool_events));
         totals.add(call.answer.usage.as_ref());
         call.time = started;
-        call.answer.cut_off = step.one_of(&["reason", "finish"]).str() == "length";
+        call.answer.cut_off = step.one_of(keys!["reason", "finish"]).str() == "length";
         call.labels.add("session", info["sessionID"].text());
-        call.labels.add("mode", info.one_of(&["agent", "mode"]).text());
+        call.labels.add("mode", info.one_of(keys!["agent", "mode"]).text());
         let effort = Some(hash(info["variant"].str()));
         let event = TranscriptEvent::call(TranscriptCall { effort, ..call.into() });
         // The call that writes a summary has a prompt of its own, so it continues no other call.
@@ -136,7 +136,7 @@ fn read_message(
 /// hence `Caller::Next`.
 fn tool_events(part: Json) -> impl Iterator<Item = ToolEvent> {
     let events = part["callID"].text().map(|id| {
-        let result = part["state"].one_of(&["output", "error"]);
+        let result = part["state"].one_of(keys!["output", "error"]);
         [ToolEvent::called(id, part["tool"].str(), Caller::Next), ToolEvent::returned(id, result)]
     });
     events.into_iter().flatten()

@@ -11,7 +11,7 @@ use crate::ingest::format::entry::{Damage, Entry, SummingRecord};
 use crate::ingest::format::own_totals::{TokenTotals, total};
 use crate::ingest::format::sink::{LogFormat, Sink};
 use crate::ingest::format::values;
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::ingest::notice::NoticeKind;
 use crate::ingest::transcript::{Caller, ParentLine, ToolEvent, TranscriptEntry, TranscriptEvent};
 use crate::model::{Agent, AgentEvent, Labels, Time, mix};
@@ -202,6 +202,6 @@ fn tool_event(event: Json) -> Option<ToolEvent> {
             Caller::Latest,
         )
     } else {
-        ToolEvent::returned(id, event.one_of(&["content", "observation", "error"]))
+        ToolEvent::returned(id, event.one_of(keys!["content", "observation", "error"]))
     })
 }

@@ -11,7 +11,7 @@ use crate::ingest::api::{Convention, Counts, ParsedCall, count};
 use crate::ingest::format::entry::Damage;
 use crate::ingest::format::sink::{LogFormat, Sink};
 use crate::ingest::format::values;
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, keys};
 use crate::ingest::transcript::{
     ParentLine, ToolEvent, TranscriptCall, TranscriptEntry, TranscriptEvent,
 };
@@ -135,7 +135,7 @@ fn call(
         Json::Null,
     );
     if let Some(call) = &mut call {
-        call.labels.add("session", line.one_of(&["sessionId", "session_id"]).text());
+        call.labels.add("session", line.one_of(keys!["sessionId", "session_id"]).text());
         call.labels.add("project", line["cwd"].text());
         call.labels.add("branch", line["gitBranch"].text());
         call.labels.add("version", line["version"].text());

@@ -47,7 +47,7 @@ fn kubernetes(line: &str) -> Option<Piece<'_>> {
 
 /// `{"log": "{\"request\":", "stream": "stdout", "time": "2026-12-14T09:00:12Z"}`
 fn docker<'a>(line: &'a str, arena: Arena<'a>) -> Result<Piece<'a>, Malformed> {
-    let (record, _) = arena.parse_first(line, None).map_err(|error| error.reason)?;
+    let record = arena.parse_first(line, None).map_err(|error| error.reason)?.value;
     let text = record["log"].str();
     let is_last = text.ends_with('\n') || text.len() < FULL_PIECE_BYTES;
     Ok(Piece {

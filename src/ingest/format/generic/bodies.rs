@@ -3,7 +3,7 @@
 use super::fields;
 use crate::ingest::api::is_request;
 use crate::ingest::format::entry::Damage;
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, Keys, keys};
 
 /// The keys under which logging libraries and log shippers keep the application's own record.
 pub const WRAPPERS: [&str; 16] = [
@@ -26,12 +26,12 @@ pub const WRAPPERS: [&str; 16] = [
 ];
 
 /// The keys under which a request or a response keeps its body, next to its URL or status.
-const BODIES: [&str; 5] = ["body", "body_raw", "json", "data", "payload"];
+const BODIES: &Keys = keys!["body", "body_raw", "json", "data", "payload"];
 
 /// The keys under which a flat record keeps the rest of the request.
-const OPTIONS: [&str; 4] = ["kwargs", "params", "parameters", "options"];
+const OPTIONS: &Keys = keys!["kwargs", "params", "parameters", "options"];
 
-const RESPONSES: [&str; 13] = [
+const RESPONSES: &Keys = keys![
     "response",
     "raw_response",
     "response_body",
@@ -64,14 +64,13 @@ pub fn request<'j>(record: Json<'j>, arena: Arena<'j>) -> Result<Located<'j>, Da
             continue;
         }
         let is_named = mentions(key, "request") || key == "req";
-        let is_likely =
-            is_named || key == "input" || BODIES.contains(&key) || OPTIONS.contains(&key);
+        let is_likely = is_named || key == "input" || BODIES.contains(key) || OPTIONS.contains(key);
         if !is_likely && !value.has("model") {
             // Under an unknown key and without a model, an object with `messages` may be an agent's
             // saved state rather than a request.
             continue;
         }
-        let inner = if is_named { value.one_of(&BODIES) } else { Json::Null };
+        let inner = if is_named { value.one_of(BODIES) } else { Json::Null };
         for (holder, body) in [(Json::Null, value), (value, inner)] {
             let body = match arena.unquote(body) {
                 Err(malformed) if is_named && body.str().contains("\"model\"") => {
@@ -81,7 +80,8 @@ pub fn request<'j>(record: Json<'j>, arena: Arena<'j>) -> Result<Located<'j>, Da
             };
             // If a wrapper such as `data` also has the response, it is a whole record, which
             // `read_wrapped` reads.
-            let is_record = WRAPPERS.contains(&key) && body.one_of(&["response", "usage"]).exists();
+            let is_record =
+                WRAPPERS.contains(&key) && body.one_of(keys!["response", "usage"]).exists();
             if is_request(body, arena) && !is_record {
                 return Ok(Located { holder, body });
             }
@@ -90,7 +90,7 @@ pub fn request<'j>(record: Json<'j>, arena: Arena<'j>) -> Result<Located<'j>, Da
     if !is_request(record, arena) {
         return Ok(Located::default());
     }
-    let options = record.one_of(&OPTIONS);
+    let options = record.one_of(OPTIONS);
     let body = match options.is_object() {
         true => arena.object(record.fields().chain(options.fields())),
         false => record,
@@ -103,18 +103,18 @@ pub fn response<'j>(record: Json<'j>, arena: Arena<'j>) -> Result<Located<'j>, D
     let mut body = value;
     if !has_usage(value) {
         let has_status = fields::status(value).is_some();
-        let text = if has_status { value.one_of(&["text", "content"]) } else { Json::Null };
-        body = value.one_of(&BODIES).or(text).or(value);
+        let text = if has_status { value.one_of(keys!["text", "content"]) } else { Json::Null };
+        body = value.one_of(BODIES).or(text).or(value);
     }
     Ok(Located { holder: value, body: arena.unquote(body)? })
 }
 
 fn find_response(record: Json) -> Json {
     // If a response is logged in two forms, the one with usage is the one to read.
-    let mut named = RESPONSES.iter().map(|key| record[*key]).filter(Json::exists);
+    let mut named = record.all_of(RESPONSES);
     if let Some(first) = named.next() {
-        let has_usage = |value: &Json| value["usage"].exists();
-        return std::iter::once(first).chain(named).find(has_usage).unwrap_or(first);
+        let has_usage = |value: &&Json| value["usage"].exists();
+        return *std::iter::once(first).chain(named).find(has_usage).unwrap_or(first);
     }
     if record["output"].is_text() && record["output"].str().starts_with("{\"id\"") {
         return record["output"];
@@ -123,17 +123,17 @@ fn find_response(record: Json) -> Json {
     if let Some(found) = values.find(|&value| has_usage(value) || is_stream(value)) {
         return found;
     }
-    let is_error_page = fields::status(record) >= Some(400) && record.one_of(&BODIES).exists();
+    let is_error_page = fields::status(record) >= Some(400) && record.one_of(BODIES).exists();
     if has_usage(record) || is_error_page { record } else { Json::Null }
 }
 
 fn has_usage(body: Json) -> bool {
-    body.one_of(&["usage", "usageMetadata", "usage_metadata", "choices"]).exists()
+    body.one_of(keys!["usage", "usageMetadata", "usage_metadata", "choices"]).exists()
 }
 
 /// Whether a value is the events of one response, as a list or as text, and not several records.
 pub fn is_stream(value: Json) -> bool {
-    let first_event = value[0].is_object().then(|| value[0].one_of(&["type", "object"]).str());
+    let first_event = value[0].is_object().then(|| value[0].one_of(keys!["type", "object"]).str());
     matches!(first_event, Some("message_start" | "response.created" | "chat.completion.chunk"))
         || (value.is_text() && ["event: ", "data: {"].iter().any(|it| value.str().starts_with(it)))
 }
@@ -141,8 +141,8 @@ pub fn is_stream(value: Json) -> bool {
 /// The error of a record that has no response: an error field, a status such as `"timeout"`, or
 /// `"success": false`. Null if the record shows no failure.
 pub fn failure<'j>(record: Json<'j>, has_request: bool, response: Json) -> Json<'j> {
-    const ERRORS: [&str; 6] =
-        ["error", "err", "exception", "error_message", "errorMessage", "error_type"];
+    const ERRORS: &Keys =
+        keys!["error", "err", "exception", "error_message", "errorMessage", "error_type"];
     const BAD_STATES: [&str; 8] =
         ["error", "fail", "exception", "timeout", "timed", "rate", "overloaded", "rejected"];
     if !is_blank(response)
@@ -154,9 +154,9 @@ pub fn failure<'j>(record: Json<'j>, has_request: bool, response: Json) -> Json<
         let state = state.str().to_ascii_lowercase();
         BAD_STATES.iter().any(|word| state.starts_with(word)) || state.ends_with("error")
     };
-    (ERRORS.iter().map(|key| record[*key]).find(|&error| !is_blank(error)))
+    (record.all_of(ERRORS).copied().find(|&error| !is_blank(error)))
         .or_else(|| ["status", "outcome", "state"].map(|key| record[key]).into_iter().find(is_bad))
-        .or(Some(record.one_of(&["success", "ok"])).filter(Json::is_false))
+        .or(Some(record.one_of(keys!["success", "ok"])).filter(Json::is_false))
         .unwrap_or_default()
 }
 

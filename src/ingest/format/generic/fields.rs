@@ -2,11 +2,11 @@
 
 use crate::ingest::api::LoggedUsage;
 use crate::ingest::format::values;
-use crate::ingest::json::Json;
+use crate::ingest::json::{Json, Keys, keys};
 use crate::model::{Labels, Time};
 
 /// The time when a call started is preferred over the time when it was logged.
-const TIMES: [&str; 18] = [
+const TIMES: &Keys = keys![
     "start_time",
     "startTime",
     "started_at",
@@ -29,22 +29,19 @@ const TIMES: [&str; 18] = [
 
 #[inline]
 pub fn time(record: Json) -> Option<Time> {
-    if !record.is_object() {
-        return None;
-    }
-    TIMES.iter().map(|key| record[*key]).filter(Json::exists).find_map(values::time)
+    record.all_of(TIMES).find_map(|&time| values::time(time))
 }
 
 /// Whether the record has a time field, even one that cannot be parsed. A value of zero counts as
 /// no time.
 pub fn has_time(record: Json) -> bool {
-    let time = record.one_of(&TIMES);
+    let time = record.one_of(TIMES);
     !time.str().is_empty() || time.number().is_some_and(|number| number != 0.0)
 }
 
 /// The hash of the id that ties a request to its response.
 pub fn id(record: Json) -> Option<u64> {
-    values::id_hash(record.one_of(&[
+    values::id_hash(record.one_of(keys![
         "request_id",
         "requestId",
         "req_id",
@@ -59,19 +56,19 @@ pub fn id(record: Json) -> Option<u64> {
 }
 
 pub fn status(record: Json) -> Option<u16> {
-    values::status(record.one_of(&["status_code", "statusCode", "http_status", "status"]))
+    values::status(record.one_of(keys!["status_code", "statusCode", "http_status", "status"]))
 }
 
 pub fn model(record: Json<'_>) -> &str {
-    let model = record.one_of(&["model", "model_name", "modelName", "model_id", "modelId"]);
+    let model = record.one_of(keys!["model", "model_name", "modelName", "model_id", "modelId"]);
     model.or(record["response_metadata"]["model_name"]).str()
 }
 
 /// Usage that stands beside the bodies, or whose counters are fields of the record itself.
 pub fn usage(record: Json) -> LoggedUsage {
-    const OBJECTS: [&str; 5] =
-        ["usage", "token_usage", "tokens", "usageMetadata", "usage_metadata"];
-    const INPUT_COUNTS: [&str; 7] = [
+    const OBJECTS: &Keys =
+        keys!["usage", "token_usage", "tokens", "usageMetadata", "usage_metadata"];
+    const INPUT_COUNTS: &Keys = keys![
         "prompt_tokens",
         "input_tokens",
         "promptTokens",
@@ -80,9 +77,9 @@ pub fn usage(record: Json) -> LoggedUsage {
         "tokensIn",
         "prompt_eval_count",
     ];
-    match record.one_of(&OBJECTS) {
+    match record.one_of(OBJECTS) {
         usage if usage.is_object() => LoggedUsage::Object(usage),
-        _ if record.one_of(&INPUT_COUNTS).exists() => LoggedUsage::Record(record),
+        _ if record.one_of(INPUT_COUNTS).exists() => LoggedUsage::Record(record),
         _ => LoggedUsage::Missing,
     }
 }

@@ -13,7 +13,7 @@ use super::values;
 use crate::ingest::api::{
     Convention, Counts, Exchange, LogMetadata, LoggedUsage, ParsedCall, count,
 };
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 use crate::ingest::notice::NoticeKind;
 use crate::model::{Field, Outcome, Section};
 use bodies::{Located, WRAPPERS};
@@ -74,8 +74,8 @@ fn read_call(record: Json, request: Located, sink: &mut Sink) -> Result<(), Dama
     let near_request = |keys| request.holder.one_of(keys).or(record.one_of(keys));
     let exchange = Exchange {
         time: fields::time(request.holder).or_else(|| fields::time(record)),
-        url: near_request(&["url", "uri", "endpoint", "path"]).str(),
-        headers: near_request(&["headers", "request_headers"]),
+        url: near_request(keys!["url", "uri", "endpoint", "path"]).str(),
+        headers: near_request(keys!["headers", "request_headers"]),
         // Pass on a `request` field even if it did not look like a request. One for Ollama's
         // `/api/generate` is recognised only later, by its URL or its response.
         request: request.body.or(record["request"]),
@@ -97,13 +97,14 @@ fn read_call(record: Json, request: Located, sink: &mut Sink) -> Result<(), Dama
     }
     add_labels(record, &mut call.labels);
     // A plain `cost` may be in cents, or in any currency.
-    values::add_client_cost(record.one_of(&["cost_usd", "costUsd", "costUSD"]), &mut call);
+    values::add_client_cost(record.one_of(keys!["cost_usd", "costUsd", "costUSD"]), &mut call);
     replace_with_simulated_usage(record["simulated_usage"], &mut call)?;
     if call.time.is_none() && has_request && fields::has_time(record) {
         sink.add(Entry::Notice(NoticeKind::Undated, UNREADABLE_TIME.into()));
     }
     let answer = &call.answer;
-    let is_answer = answer.usage.is_some() || !call.reply.is_empty() || answer.outcome.is_failure();
+    let is_answer =
+        answer.usage.is_some() || !call.reply.blocks.is_empty() || answer.outcome.is_failure();
     let correlation = match (call.prompt.is_some(), answer.outcome) {
         (true, Outcome::Unanswered) => Some(Correlation::Request(fields::id(record))),
         (true, _) => None,
@@ -127,7 +128,7 @@ fn many_calls(
         return Some(UnreadUsage { layout: UnreadLayout::Sums, output_tokens: own_output? });
     }
     // A record with a reply of its own is a call, even if its history carries earlier usage.
-    if !call.reply.is_empty() || response.body.is_text() || response.body.is_list() {
+    if !call.reply.blocks.is_empty() || response.body.is_text() || response.body.is_list() {
         return None;
     }
     let may_hold_steps = |key: &str| {
@@ -220,7 +221,7 @@ fn unwrap(value: Json, sink: &mut Sink) -> Result<(), Damage> {
     let text = if bodies::is_stream(value) { "" } else { value.str() };
     let Some(start) = text.find("{\"") else { return Ok(()) };
     match sink.arena.parse_first(&text[start..], None) {
-        Ok((inner, _)) => sink.read_record(inner),
+        Ok(inner) => sink.read_record(inner.value),
         // A log shipper has cut a model call short.
         Err(error) if error.first_prompt_field.is_some() && text.contains("\"model\"") => {
             Err(error.reason.into())

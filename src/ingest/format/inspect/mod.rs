@@ -99,7 +99,7 @@ fn read_event<'j, 'a: 'j>(
     is_rebuilt: bool,
     stored: &mut StoredText<'j>,
     sink: &mut Sink<'a, '_>,
-) -> Result<Option<ParsedCall>, Damage> {
+) -> Result<Option<Box<ParsedCall>>, Damage> {
     let (arena, output) = (sink.arena, event["output"]);
     // The name is `provider/model`, or `provider/service/model` as in `anthropic/bedrock/...`.
     let (provider, name) = event["model"].str().split_once('/').unwrap_or_default();

@@ -1,13 +1,13 @@
 //! A span's attributes, however an exporter lays them out.
 
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, keys};
 
 /// The attributes as one object, whose keys contain dots.
 ///
 /// The console exporter writes them that way. OTLP and Jaeger write a list of keys and values, and
 /// OTLP wraps each value in its type, as in `{"intValue": 7}`.
 pub fn of<'j>(holder: Json<'j>, arena: Arena<'j>) -> Json<'j> {
-    let listed = holder.one_of(&["attributes", "tags"]);
+    let listed = holder.one_of(keys!["attributes", "tags"]);
     if !listed.is_list() {
         return listed;
     }

@@ -10,29 +10,30 @@ use super::values;
 use crate::ingest::api::{
     Convention, CounterNames, Exchange, LogMetadata, LoggedUsage, is_request, library_counts,
 };
-use crate::ingest::json::{Arena, Json};
+use crate::ingest::json::{Arena, Json, Keys, keys};
 use crate::model::{Provider, Time};
 
 pub static FORMAT: LogFormat = LogFormat {
     recognises: |record| {
         let is_span =
-            record.one_of(&["attributes", "tags"]).exists() && record.any(&SPAN_IDS).exists();
+            record.one_of(keys!["attributes", "tags"]).exists() && record.any(&SPAN_IDS).exists();
         (is_span && !record.has("request") && !record.has("response"))
-            || record.one_of(&EXPORTS).exists()
+            || record.one_of(EXPORTS).exists()
     },
     read,
 };
 
-const EXPORTS: [&str; 3] = ["resourceSpans", "resource_spans", "batches"];
+const EXPORTS: &Keys = keys!["resourceSpans", "resource_spans", "batches"];
 const SPAN_IDS: [&str; 4] = ["spanId", "spanID", "span_id", "context.span_id"];
 
 fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
-    let exports = record.one_of(&EXPORTS);
+    let exports = record.one_of(EXPORTS);
     if !exports.exists() {
         return read_span(record, record["resource"], sink);
     }
     for export in exports.items() {
-        let scopes = export.one_of(&["scopeSpans", "scope_spans", "instrumentationLibrarySpans"]);
+        let scopes =
+            export.one_of(keys!["scopeSpans", "scope_spans", "instrumentationLibrarySpans"]);
         let spans = scopes.items().flat_map(|scope| scope["spans"].items());
         sink.each(spans, |span, sink| read_span(span, export["resource"], sink));
     }
@@ -42,10 +43,11 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
 fn read_span(span: Json, resource: Json, sink: &mut Sink) -> Result<(), Damage> {
     let arena = sink.arena;
     let attributes = attributes::of(span, arena);
-    let text = |keys: &[&str]| attributes.one_of(keys).text();
-    let operation = text(&["gen_ai.operation.name", "openinference.span.kind", "llm.request.type"]);
-    let answered_by = text(&["gen_ai.response.model", "llm.model_name"]);
-    let model = text(&["gen_ai.request.model"]).or(answered_by).unwrap_or_default();
+    let text = |keys| attributes.one_of(keys).text();
+    let operation =
+        text(keys!["gen_ai.operation.name", "openinference.span.kind", "llm.request.type"]);
+    let answered_by = text(keys!["gen_ai.response.model", "llm.model_name"]);
+    let model = text(keys!["gen_ai.request.model"]).or(answered_by).unwrap_or_default();
     let trace = values::id(span.any(&["traceId", "traceID", "trace_id", "context.trace_id"]));
     let usage = usage(attributes, model, arena)?;
     let operation = match Operation::named(operation.unwrap_or_default()) {
@@ -62,13 +64,13 @@ fn read_span(span: Json, resource: Json, sink: &mut Sink) -> Result<(), Damage> 
     let failed = status.number() == Some(2.0)
         || status.str().ends_with("ERROR")
         || attributes["error"].is_true();
-    let start = ["startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time"];
+    let start = keys!["startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time"];
     // An agent framework puts its own name here, such as `gcp.vertex.agent`.
-    let provider = text(&["gen_ai.provider.name", "llm.provider", "gen_ai.system"])
+    let provider = text(keys!["gen_ai.provider.name", "llm.provider", "gen_ai.system"])
         .filter(|name| !name.ends_with(".agent"));
     let id = span.any(&SPAN_IDS);
     let exchange = Exchange {
-        time: values::time(span.one_of(&start)),
+        time: values::time(span.one_of(start)),
         request: if request.has("model") && is_request(request, arena) {
             request
         } else {
@@ -76,7 +78,7 @@ fn read_span(span: Json, resource: Json, sink: &mut Sink) -> Result<(), Damage> 
         },
         response: if response.has("id") && response.has("usage") { response } else { Json::Null },
         metadata: LogMetadata {
-            id: text(&["gen_ai.response.id"]).or(id.text()),
+            id: text(keys!["gen_ai.response.id"]).or(id.text()),
             model,
             provider: provider.and_then(values::provider),
             usage,
@@ -104,9 +106,9 @@ fn read_span(span: Json, resource: Json, sink: &mut Sink) -> Result<(), Damage> 
     {
         model.clone_into(&mut call.config.model);
     }
-    call.labels.add("session", text(&["gen_ai.conversation.id", "session.id"]));
-    call.labels.add("user", text(&["user.id", "enduser.id"]));
-    call.labels.add("agent", text(&["gen_ai.agent.name"]));
+    call.labels.add("session", text(keys!["gen_ai.conversation.id", "session.id"]));
+    call.labels.add("user", text(keys!["user.id", "enduser.id"]));
+    call.labels.add("agent", text(keys!["gen_ai.agent.name"]));
     call.labels.add("trace", trace);
     call.labels.add("service", attributes::of(resource, arena)["service.name"].text());
     sink.add_call(call, values::id_hash(id).map(|id| correlation(id, span)));
@@ -122,7 +124,7 @@ fn correlation(id: u64, span: Json) -> Correlation {
     ]))
     .or_else(|| values::id_hash(span["references"][0]["spanID"]));
     let jaeger_end = || Time::from_epoch(span["startTime"].number()? + span["duration"].number()?);
-    let end = values::time(span.one_of(&["endTimeUnixNano", "end_time_unix_nano", "end_time"]));
+    let end = values::time(span.one_of(keys!["endTimeUnixNano", "end_time_unix_nano", "end_time"]));
     Correlation::Span { id, parent: parent.unwrap_or(0), end: end.or_else(jaeger_end) }
 }
 
@@ -132,7 +134,7 @@ fn prompt<'j>(span: Json, attributes: Json<'j>, arena: Arena<'j>) -> TracedPromp
     if span["droppedAttributesCount"].number() > Some(0.0) {
         return TracedPrompt::default();
     }
-    let list = |keys: &[&str]| attributes::list(attributes, keys, arena);
+    let list = |keys| attributes::list(attributes, keys, arena);
     TracedPrompt {
         tools: list(&["gen_ai.tool.definitions", "llm.request.functions", "llm.tools"]),
         system: list(&["gen_ai.system_instructions"]),

@@ -18,7 +18,7 @@ pub fn all(costs: &Costs) -> Vec<Plot> {
         cumulative(&timeline.curves, calls),
         is_log.then(|| per_call(timeline, calls)),
         costs.charts.conversation.as_ref().map(|conversation| context(costs, conversation)),
-        is_log.then(|| hit_rate(&timeline.days.groups)).flatten(),
+        hit_rate(&timeline.days),
     ];
     plots.into_iter().flatten().collect()
 }
