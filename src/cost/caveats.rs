@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::groups::BillGroup;
+use super::groups::BillGroups;
 use crate::analysis::Analysis;
 use crate::catalog::agents::AgentFacts;
 use crate::model::humanize::{percent, plural, some_of};
@@ -70,8 +70,10 @@ pub enum CostCaveat {
 }
 
 impl CostCaveat {
-    /// The caveats that apply to a log, whose bill is `total` and splits into `models`.
-    pub fn all(analysis: &Analysis, total: &Totals, models: &[BillGroup]) -> Vec<Self> {
+    /// The caveats that apply to a log.
+    pub fn all(analysis: &Analysis) -> Vec<Self> {
+        let models = BillGroups::by_model(&analysis.costs).groups;
+        let total: Totals = models.iter().map(|model| model.totals).sum();
         let (mut charged, mut simulated, mut lifetimes, mut compactions) = (0, 0, 0, 0);
         let (mut stubs, mut misfits, mut copied) = (0, 0, Totals::default());
         let (mut sums, mut compared, mut ours, mut theirs) = (0, 0, Usd::ZERO, Usd::ZERO);
@@ -82,8 +84,8 @@ impl CostCaveat {
             );
             let extra = call.extra_usage();
             sums += u64::from(extra.is_some_and(|extra| extra.is_sum));
-            if let (Some(own), Some(client)) =
-                (cost.usd(), extra.and_then(|extra| extra.client_cost))
+            if let Some(client) = extra.and_then(|extra| extra.client_cost)
+                && let Some(own) = cost.usd()
                 && !cost.is_client_figure()
             {
                 (compared, ours, theirs) = (compared + 1, ours + own, theirs + client);

@@ -4,6 +4,7 @@
 //! files. The best evidence is used first: the user's `--summary-tokens`, then the compactions in
 //! the log, then measurements of the same agent, and only then a plain summary.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
@@ -66,14 +67,17 @@ impl<'a> CompactionSizes<'a> {
     pub fn measured(analysis: &'a Analysis, workload: &Workload) -> Self {
         let mut compactors = FxHashMap::default();
         let mut measurements = FxHashMap::<Compactor, Vec<(u32, u32)>>::default();
-        for (index, slot) in workload.slots.iter().enumerate() {
-            let (app, config) = (analysis.apps.of(slot.call), &analysis.log.call(slot.call).config);
-            let compactor = config.agent.map_or(Compactor::App(app), Compactor::Agent);
+        let found = workload.slots.par_iter().enumerate().filter_map(|(index, slot)| {
             let measurement = measure(analysis, workload, index);
-            if measurement.is_some() || (config.agent.is_some() && slot.parent(index).is_none()) {
-                compactors.insert(app, (compactor, AgentFacts::of(config)));
-                measurements.entry(compactor).or_default().extend(measurement);
-            }
+            let is_agent = || analysis.log.call(slot.call).config.agent.is_some();
+            let counts = measurement.is_some() || (slot.parent(index).is_none() && is_agent());
+            counts.then_some((slot.call, measurement))
+        });
+        for (call, measurement) in found.collect::<Vec<_>>() {
+            let (app, config) = (analysis.apps.of(call), &analysis.log.call(call).config);
+            let compactor = config.agent.map_or(Compactor::App(app), Compactor::Agent);
+            compactors.insert(app, (compactor, AgentFacts::of(config)));
+            measurements.entry(compactor).or_default().extend(measurement);
         }
         let size = |(compactor, agent): (Compactor, Option<&'static AgentFacts>)| {
             let own = &measurements[&compactor];

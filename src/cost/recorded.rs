@@ -54,15 +54,16 @@ impl RecordedCalls<'_> {
             None => CompactionSizes::measured(analysis, &workload),
         };
         let scenarios = || {
+            let caveats = CostCaveat::all(analysis);
             let builder = ScenarioBuilder::new(&workload, settings, &sizes, self.windows.common());
-            (builder.table(), builder)
+            (caveats, builder.table(), builder)
         };
         let advice_by_app = || {
             let bills = Attribution::by_app(analysis, self.order);
             let advise = |(app, bill)| self.advise(AppId(app as u32), bill, settings, &sizes);
             (bills.par_iter().enumerate().filter_map(advise).collect(), bills)
         };
-        let ((table, builder), (advice, bills)) = rayon::join(scenarios, advice_by_app);
+        let ((caveats, table, builder), (advice, bills)) = rayon::join(scenarios, advice_by_app);
         let mut bill = Attribution::default();
         bills.iter().for_each(|own| bill += own);
 
@@ -72,7 +73,7 @@ impl RecordedCalls<'_> {
         costs.by = by;
         costs.losses = RuleLoss::all(self.findings);
         costs.apps = self.largest_apps(bills);
-        costs.caveats = CostCaveat::all(analysis, &costs.total.totals, &costs.models.groups);
+        costs.caveats = caveats;
         let (thread_of, window_of) = (|id| analysis.threads[id], |call: &_| self.windows.of(call));
         costs.charts = Charts::new(calls, &builder, &costs.table, detail, thread_of, window_of);
         if let Some(timeline) = &mut costs.charts.timeline {

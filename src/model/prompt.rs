@@ -282,7 +282,7 @@ impl PromptTree {
     }
 
     /// `span` is where the blocks can be read again. The blocks of a reply have none.
-    pub fn add_blocks(&mut self, blocks: &[Block], span: Option<Span>) -> Range<BlockId> {
+    pub fn add_blocks(&mut self, blocks: &[Block], span: Option<&Span>) -> Range<BlockId> {
         let ids = self.next_block()..self.next_block() + blocks.len() as BlockId;
         let flags = |block: &Block| block.flags.with(Flags::IN_REPLY, span.is_none());
         self.blocks.extend(blocks.iter().map(|block| Block { flags: flags(block), ..*block }));

@@ -44,7 +44,7 @@ struct Region {
 
 impl Spans {
     /// `first_block` must be higher than in all earlier spans.
-    pub fn push(&mut self, first_block: BlockId, Span { file, offset, len, check }: Span) {
+    pub fn push(&mut self, first_block: BlockId, &Span { file, offset, len, check }: &Span) {
         let (offset_high, offset_low) = ((offset >> 32) as u32, offset as u32);
         if self.regions.last().is_none_or(|it| (it.file, it.offset_high) != (file, offset_high)) {
             self.regions.push(Region { first_block, file, offset_high });
@@ -72,7 +72,7 @@ mod tests {
         let places = [(0, 5), (0, 9), (1, 9), (1, 5 << 32), (0, 7), (Span::COPY, u64::MAX)];
         let all = places.map(|(file, offset)| Span { file, offset, len: 3, check: offset as u32 });
         let mut spans = Spans::default();
-        (1..).zip(all).for_each(|(number, span)| spans.push(2 * number, span));
+        (1..).zip(all).for_each(|(number, span)| spans.push(2 * number, &span));
         assert_eq!(spans.find(1), None);
         for (number, span) in (1..).zip(all) {
             assert_eq!(spans.find(2 * number + 1), Some((span, 1)));

@@ -89,7 +89,7 @@ impl<P: ContextPolicy> AnyPolicy for P {
                 }
             }
 
-            let resized = ResizedCall::new((cost, slot), parent, repair, undo_compactions);
+            let resized = ResizedCall::new((cost, slot), parent.as_ref(), repair, undo_compactions);
             if parent.is_some() {
                 outcome.peak_continued = outcome.peak_continued.max(resized.prompt);
             }

@@ -66,15 +66,12 @@ impl<'a> ScenarioBuilder<'a> {
         &self,
         UnpricedScenario { transformation, policy, .. }: &UnpricedScenario,
     ) -> ReplayTotals {
-        let is_unmanaged = transformation.caching == Caching::Ideal
-            && (transformation.undo_compactions || !self.all.did_compact);
-        match (policy, is_unmanaged) {
-            (Some(policy), true) => self.all.unmanaged.with_policy(policy.as_ref()),
-            (Some(policy), false) => {
-                self.all.workload.replay(*transformation).with_policy(policy.as_ref())
-            }
-            (None, true) => self.all.unmanaged.total,
-            (None, false) => self.all.workload.replay(*transformation).total,
-        }
+        let is_whole = transformation.undo_compactions || !self.all.did_compact;
+        let replay = match transformation.caching {
+            Caching::Ideal if is_whole => &self.all.unmanaged,
+            Caching::Off if is_whole => &self.all.uncached,
+            _ => &self.all.workload.replay(*transformation),
+        };
+        policy.as_deref().map_or(replay.total, |policy| replay.with_policy(policy))
     }
 }

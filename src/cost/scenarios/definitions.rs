@@ -13,7 +13,7 @@ use crate::cost::policies::{
 };
 use crate::cost::settings::{DEFAULT_COMPACTION, LOWEST_TRIGGER, ScenarioSettings, Threshold};
 use crate::model::humanize::{grouped, plural};
-use crate::model::{CallCost, narrow};
+use crate::model::{CallCost, CallId, narrow};
 
 /// The defaults of Anthropic's `compact_20260112` and `clear_tool_uses_20250919`.
 const DEFAULT_SERVER_COMPACTION: Threshold = Threshold::Tokens(150_000);
@@ -60,7 +60,11 @@ pub struct ScenarioDefinitions<'a> {
     window: Option<u32>,
     /// The ideal cache with no compaction at all. Policies are measured against it.
     pub unmanaged: Replay<'a>,
+    /// The same with no cache.
+    pub uncached: Replay<'a>,
     pub did_compact: bool,
+    /// The call with the largest prompt.
+    largest: Option<CallId>,
     pub typical_restart: Option<u32>,
     pub compact_at: Threshold,
 }
@@ -74,13 +78,16 @@ impl<'a> ScenarioDefinitions<'a> {
     ) -> Self {
         let undo_compactions = workload.any_call(|call| call.compacted);
         let ideal = Transformation { undo_compactions, ..Transformation::of(Caching::Ideal) };
+        let calls = workload.slots.iter().map(|slot| slot.call);
         let mut all = Self {
             workload,
             settings,
             sizes,
             window,
             unmanaged: workload.replay(ideal),
+            uncached: workload.replay(Transformation { caching: Caching::Off, ..ideal }),
             did_compact: undo_compactions,
+            largest: calls.max_by_key(|&call| workload.costs[call].prompt()),
             typical_restart: sizes.typical_restart(workload),
             compact_at: settings.options.compact_at.unwrap_or(DEFAULT_COMPACTION),
         };
@@ -202,9 +209,7 @@ impl<'a> ScenarioDefinitions<'a> {
     /// Adds a sentence on the assumed size of a compacted prompt. The size is that of the
     /// application with the largest prompt.
     fn with_restart_size(&self, mut definition: UnpricedScenario<'a>) -> UnpricedScenario<'a> {
-        let largest =
-            self.workload.slots.iter().max_by_key(|slot| self.workload.costs[slot.call].prompt());
-        let Some(size) = largest.map(|slot| self.sizes.of(slot.call)) else { return definition };
+        let Some(size) = self.largest.map(|call| self.sizes.of(call)) else { return definition };
         let (summary, kept) = (grouped(size.summary.into()), grouped(size.kept.into()));
         let leaves =
             format!("A compaction outputs {summary} tokens and leaves {kept} tokens of history");

@@ -176,6 +176,7 @@ pub fn add_usage_details(object: Json, usage: &mut Usage) -> Result<(), BadCount
 }
 
 /// The count for audio in a list of counts by modality.
+#[inline]
 pub fn audio_tokens(by_modality: Json) -> Result<u64, BadCount> {
     let is_audio = |entry: &Json| entry["modality"].str().eq_ignore_ascii_case("audio");
     let Some(audio) = by_modality.items().find(is_audio) else { return Ok(0) };

@@ -35,6 +35,12 @@ impl KeyHash {
     }
 }
 
+impl From<KeyHash> for u64 {
+    fn from(key: KeyHash) -> Self {
+        key.0
+    }
+}
+
 /// Multiplies two words, and combines the two halves of the product. The constants are not valid
 /// UTF-8, so no key can make a factor zero.
 const fn fold(a: u64, b: u64) -> u64 {

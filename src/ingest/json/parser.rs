@@ -442,7 +442,7 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
     }
 
     /// A number that starts with a digit.
-    #[inline(never)]
+    #[inline(always)]
     fn number(&mut self) -> Option<&'a str> {
         let rest = self.rest();
         let mut len = leading_digits(rest);

@@ -252,8 +252,9 @@ impl<'a> Json<'a> {
             Self::Number(digits) => mix(2, hash(digits)),
             Self::Text(text) => mix(3, hash(text)),
             Self::List(items) => items.iter().fold(4, |sum, item| mix(sum, item.fingerprint())),
-            Self::Object(_) => (self.fields())
-                .fold(5, |sum, (key, value)| mix(mix(sum, hash(key)), value.fingerprint())),
+            Self::Object(object) => object.members.iter().fold(5, |sum, member| {
+                mix(mix(sum, member.hash.into()), member.value.fingerprint())
+            }),
         }
     }
 

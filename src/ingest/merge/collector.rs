@@ -87,8 +87,11 @@ impl<'c> Collector<'c> {
             let announced = new.elements.iter().filter(|it| it.span.len >= SHORT_ELEMENT_BYTES);
             announced.for_each(|element| known.prefetch(element.key));
         }
-        // The map of elements is too large for the processor's cache. A short loop waits for many
-        // lookups at once, where adding the elements would wait for each in turn.
+        // These maps are too large for the processor's cache. A short loop waits for many lookups
+        // at once, where admitting the calls would wait for each in turn.
+        for call in &chunk.waiting {
+            black_box(self.label_ids.contains_key(&call.labels_hash));
+        }
         for element in &new.elements {
             black_box(self.elements.contains_key(&element.key));
         }
@@ -113,7 +116,7 @@ impl<'c> Collector<'c> {
                 let first_block = self.prompts.next_block();
                 let is_announced = element.span.len >= SHORT_ELEMENT_BYTES;
                 slot.insert(AddedElement { first_block, is_announced });
-                self.add_blocks(&element.blocks, Some(element.span), new);
+                self.add_blocks(&element.blocks, Some(&element.span), new);
                 (first_block, false, is_announced)
             }
         };
@@ -254,7 +257,7 @@ impl<'c> Collector<'c> {
     fn add_blocks(
         &mut self,
         blocks: &Range<u32>,
-        span: Option<Span>,
+        span: Option<&Span>,
         new: &NewElements,
     ) -> Range<BlockId> {
         let ids =
