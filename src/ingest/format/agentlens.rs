@@ -8,7 +8,7 @@ use super::values;
 use crate::ingest::api::{Exchange, is_request};
 use crate::ingest::json::Json;
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |export| export["raw_captures"][0].has("request_url"),
     read: |export, sink| {
         sink.each(export["raw_captures"].items(), read_capture);

@@ -7,7 +7,7 @@ use crate::ingest::api::{Exchange, LogMetadata};
 use crate::ingest::json::{Json, keys};
 use crate::model::Tier;
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |item| {
         item.has("custom_id")
             && !item.one_of(keys!["request", "messages", "contents", "input"]).exists()

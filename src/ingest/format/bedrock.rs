@@ -9,7 +9,7 @@ use crate::ingest::api::{Convention, Counts, Exchange, LogMetadata, LoggedUsage,
 use crate::ingest::json::Json;
 use crate::model::{Provider, hash};
 
-pub static FORMAT: LogFormat =
+pub const FORMAT: LogFormat =
     LogFormat { recognises: |record| record["schemaType"].str() == "ModelInvocationLog", read };
 
 /// A file beside the log, which holds a body that is too large for the log itself.

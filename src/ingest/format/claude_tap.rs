@@ -10,7 +10,7 @@ use crate::ingest::json::{Arena, Json, keys};
 use crate::ingest::source::{RECORD_LIMIT, TooLarge};
 use crate::model::Time;
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |record| {
         record.has("turn")
             && record.has("duration_ms")
@@ -22,7 +22,7 @@ pub static FORMAT: LogFormat = LogFormat {
 pub const BUNDLE_KEY: &str = "__claude_tap_compact_trace__";
 const BLOB_KEY: &str = "__claude_tap_blob_ref__";
 
-pub static BUNDLE: LogFormat =
+pub const BUNDLE: LogFormat =
     LogFormat { recognises: |record| record.has(BUNDLE_KEY), read: read_bundle };
 
 fn is_export(record: Json) -> bool {

@@ -6,7 +6,7 @@ use super::{http, values, wire};
 use crate::ingest::api::Exchange;
 use crate::ingest::json::{Arena, Json};
 
-pub static FORMAT: LogFormat =
+pub const FORMAT: LogFormat =
     LogFormat { recognises: |entry| entry.has("startedDateTime") && entry.has("request"), read };
 
 fn read(entry: Json, sink: &mut Sink) -> Result<(), Damage> {

@@ -10,7 +10,7 @@ use crate::ingest::api::{
 };
 use crate::ingest::json::{Json, keys};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |record| is_observation(record) || is_observation(record["observations"][0]),
     read,
 };

@@ -7,7 +7,7 @@ use crate::ingest::api::{Exchange, LogMetadata, LoggedUsage};
 use crate::ingest::json::{Json, ObjectBuilder, keys};
 use crate::model::{Labels, Section, Uncounted, hash};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |record| {
         record.has("call_type") && (record.has("response_cost") || record.has("spend"))
     },

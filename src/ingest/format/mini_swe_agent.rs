@@ -13,7 +13,7 @@ use crate::ingest::json::{Arena, Json};
 use crate::ingest::notice::NoticeKind;
 use crate::model::{Agent, Field, Place, Section, Unlogged};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |file| file["trajectory_format"].str().starts_with("mini-swe-agent"),
     read,
 };

@@ -55,12 +55,15 @@ use agents::{
 };
 
 /// Returns what the first of these formats that recognises the record reads from it. A loop over a
-/// list would call each format through a pointer. Written out, their tests are compiled together.
+/// list would call each format through a pointer. Written out, and with each format a constant, their
+/// tests are compiled together.
 macro_rules! read_with_first_of {
     ($record:ident, $sink:ident, $($format:path),+ $(,)?) => {
-        $(if ($format.recognises)($record) {
-            return ($format.read)($record, $sink);
-        })+
+        if let object @ Json::Object(_) = *$record.resolved() {
+            $(if const { $format.recognises }(object) {
+                return ($format.read)($record, $sink);
+            })+
+        }
     };
 }
 

@@ -4,7 +4,7 @@
 use super::sink::LogFormat;
 use crate::ingest::json::Json;
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |record| advice(record).is_some(),
     read: |record, sink| {
         advice(record).into_iter().for_each(|advice| sink.refuse(advice));

@@ -9,7 +9,7 @@ use super::values;
 use crate::ingest::api::{Convention, Counts, Exchange, LogMetadata, LoggedUsage, count};
 use crate::ingest::json::Json;
 
-pub static FORMAT: LogFormat =
+pub const FORMAT: LogFormat =
     LogFormat { recognises: |file| file.has("runs") && file["steps"][0].has("run_id"), read };
 
 fn read(file: Json, sink: &mut Sink) -> Result<(), Damage> {

@@ -15,7 +15,7 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, AgentEvent, Usage, hash, mix};
 
-pub static FORMAT: LogFormat =
+pub const FORMAT: LogFormat =
     LogFormat { recognises: |file| file["schema_version"].str().starts_with("ATIF"), read };
 
 const ONLY_TOTALS: &str = "this ATIF trajectory has no token counts on its steps; use the agent's own \

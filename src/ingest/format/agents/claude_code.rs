@@ -15,7 +15,7 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, AgentEvent, Provider, hash, mix};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |line| {
         line.has("parentUuid")
             || match line["type"].str() {

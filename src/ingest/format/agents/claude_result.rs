@@ -12,7 +12,7 @@ use crate::ingest::json::{Json, keys};
 use crate::ingest::transcript::{ModelTotal, SessionTotal};
 use crate::model::Tokens;
 
-pub static FORMAT: LogFormat =
+pub const FORMAT: LogFormat =
     LogFormat { recognises: |line| line.has("modelUsage") && line.has("session_id"), read };
 
 fn read(line: Json, sink: &mut Sink) -> Result<(), Damage> {

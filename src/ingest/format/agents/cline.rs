@@ -11,13 +11,13 @@ use crate::ingest::transcript::{ParentLine, ToolEvent, TranscriptEntry, Transcri
 use crate::model::{Agent, AgentEvent, Time, Usage, mix};
 
 /// One item of `ui_messages.json`.
-pub static UI_MESSAGE: LogFormat = LogFormat {
+pub const UI_MESSAGE: LogFormat = LogFormat {
     recognises: |message| message.has("ts") && (message.has("say") || message.has("ask")),
     read: read_ui_message,
 };
 
 /// `SESSION.messages.json`.
-pub static SESSION: LogFormat = LogFormat {
+pub const SESSION: LogFormat = LogFormat {
     recognises: |file| {
         file.has("updated_at") && file.has("sessionId") && file["messages"].is_list()
     },

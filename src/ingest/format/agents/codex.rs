@@ -9,7 +9,7 @@ use crate::ingest::transcript::rollout::{CodexSession, RolloutItem, RolloutLine,
 use crate::ingest::transcript::{Caller, ToolEvent};
 use crate::model::{Tier, Usage, mix};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |line| {
         line.has("payload")
             && matches!(

@@ -10,7 +10,7 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, Api};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |record| {
         let is_message = matches!(record["type"].str(), "gemini" | "user")
             && record.has("id")

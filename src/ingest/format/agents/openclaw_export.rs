@@ -8,7 +8,7 @@ use crate::ingest::json::Json;
 use crate::ingest::transcript::{ToolEvent, TranscriptEntry, TranscriptEvent};
 use crate::model::Agent;
 
-pub static FORMAT: LogFormat =
+pub const FORMAT: LogFormat =
     LogFormat { recognises: |event| event["traceSchema"].str() == "openclaw-trajectory", read };
 
 const ONLY_SUMS: &str = "these OpenClaw events have only sums; use the session's own `.jsonl` file, \

@@ -13,14 +13,14 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, AgentEvent, Time, hash, mix};
 
-pub static EXPORT: LogFormat = LogFormat {
+pub const EXPORT: LogFormat = LogFormat {
     recognises: |file| file.has("info") && file["messages"][0].has("parts"),
     read: read_export,
 };
 
 /// An event of `opencode run`, a stored message or step, or an item of the list that OpenCode's
 /// server returns.
-pub static MESSAGE: LogFormat = LogFormat {
+pub const MESSAGE: LogFormat = LogFormat {
     recognises: |record| match record.has("sessionID") {
         true => {
             record.has("part")

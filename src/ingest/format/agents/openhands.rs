@@ -16,15 +16,15 @@ use crate::ingest::notice::NoticeKind;
 use crate::ingest::transcript::{Caller, ParentLine, ToolEvent, TranscriptEntry, TranscriptEvent};
 use crate::model::{Agent, AgentEvent, Labels, Time, mix};
 
-pub static STATE: LogFormat =
+pub const STATE: LogFormat =
     LogFormat { recognises: |state| state["stats"].has("usage_to_metrics"), read: read_state };
 
-pub static TASK: LogFormat = LogFormat {
+pub const TASK: LogFormat = LogFormat {
     recognises: |task| task.has("instance_id") && task.has("history") && task.has("metrics"),
     read: read_task,
 };
 
-pub static EVENT: LogFormat = LogFormat {
+pub const EVENT: LogFormat = LogFormat {
     recognises: |event| {
         event.has("source")
             && event.has("timestamp")

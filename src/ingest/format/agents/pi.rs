@@ -11,7 +11,7 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, AgentEvent, Api, Outcome, Time, made_up_id, mix};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |line| match line["type"].str() {
         "session" => line.has("cwd"),
         "message" => line["message"].has("role") && line["message"].has("timestamp"),

@@ -17,7 +17,7 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, AgentEvent, Time, hash};
 
-pub static CHAT: LogFormat = LogFormat {
+pub const CHAT: LogFormat = LogFormat {
     recognises: |line| {
         line.has("parentUuid")
             && (line.has("systemPayload")
@@ -29,7 +29,7 @@ pub static CHAT: LogFormat = LogFormat {
 
 /// A reply in the output of `qwen --output-format stream-json`. It looks like one of Claude Code's,
 /// but it has no response id, and its input count includes the cache.
-pub static STREAM: LogFormat = LogFormat {
+pub const STREAM: LogFormat = LogFormat {
     recognises: |line| {
         line.has("session_id")
             && line["uuid"].text().is_some_and(|id| id == line["message"]["id"].str())

@@ -20,12 +20,12 @@ use crate::ingest::json::{Arena, Json};
 
 use stored::StoredText;
 
-pub static SAMPLE: LogFormat = LogFormat {
+pub const SAMPLE: LogFormat = LogFormat {
     recognises: |sample| sample.has("epoch") && sample.has("model_usage"),
     read: read_sample,
 };
 
-pub static LOG: LogFormat =
+pub const LOG: LogFormat =
     LogFormat { recognises: |log| log.has("eval") && log.has("plan"), read: read_log };
 
 const NO_SAMPLES: &str = "this Inspect log has totals but no samples; use the `.eval` file of a run \

@@ -13,7 +13,7 @@ use crate::ingest::api::{
 use crate::ingest::json::{Arena, Json, Keys, keys};
 use crate::model::{Provider, Time};
 
-pub static FORMAT: LogFormat = LogFormat {
+pub const FORMAT: LogFormat = LogFormat {
     recognises: |record| {
         let is_span =
             record.one_of(keys!["attributes", "tags"]).exists() && record.any(&SPAN_IDS).exists();
