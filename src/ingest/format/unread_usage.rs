@@ -1,6 +1,6 @@
 //! Finds token counts that no reader understood, so that they are reported and not silently lost.
 
-use crate::ingest::api::{CounterNames, Counts, library_counts, mentions_tokens};
+use crate::ingest::api::{CounterNames, library_counts, mentions_tokens};
 use crate::ingest::json::{Arena, Json, Keys, keys};
 
 /// Usage in a record that was not read.
@@ -114,7 +114,8 @@ fn output_inside(value: Json, key: &str, arena: Arena, depth: u32) -> Option<u64
         .or_else(|| inner.find_map(|(key, value)| output_inside(value, key, arena, depth)))
 }
 
-/// The output tokens of an object, if it also has an input, cache read or total count above zero.
+/// The output tokens of an object, if its other counts show that it is a call's usage. An output
+/// count alone may be a setting or a statistic.
 fn output_of(object: Json, key: &str) -> Option<u64> {
     // Skip ctxlint's own reports, which are often saved beside the logs. They have
     // `uncached_tokens`.
@@ -123,8 +124,10 @@ fn output_of(object: Json, key: &str) -> Option<u64> {
     }
     let is_usage = key.ends_with("usage") || key.ends_with("Usage") || mentions_tokens(key);
     let names = if is_usage { CounterNames::InUsage } else { CounterNames::InRecord };
-    let Counts { input, read, total, output, .. } = library_counts(object, names).ok()?;
-    if input.max(read).max(total) > Some(0) { output } else { None }
+    let counts = library_counts(object, names).ok()?;
+    let cached = counts.read.max(counts.written());
+    let has_prompt = counts.input.max(cached).max(counts.total) > Some(0);
+    counts.output.filter(|&output| has_prompt || (output > 0 && cached.is_some()))
 }
 
 fn names_model(record: Json, depth: u32) -> bool {

@@ -297,6 +297,18 @@ fn usage_in_an_unknown_layout_is_refused_by_name_even_in_a_folder() {
 }
 
 #[test]
+fn a_call_with_cache_counts_but_no_input_count_is_reported() {
+    for (read_tokens, written) in [(900, 0), (0, 900), (0, 0)] {
+        let usage = json!({"input_tokens": null, "output_tokens": 77,
+            "cache_read_input_tokens": read_tokens, "cache_creation_input_tokens": written});
+        let record = json!({"model": "claude-sonnet-4-5", "usage": usage});
+        let reading = read(format!("{PLAIN}{record}\n"));
+        assert_eq!((reading.status, reading.rows.len()), (2, 2), "{record}");
+        assert!(reading.complaints.contains(":3: "), "{}", reading.complaints);
+    }
+}
+
+#[test]
 fn a_line_that_only_sums_the_calls_above_it_is_no_fault() {
     let summary =
         json!({"msg": "done", "stats": {"model": "m", "input_tokens": 4106, "output_tokens": 40}});
