@@ -38,6 +38,11 @@ impl Analysis {
         self.costs[id].basis == Basis::Estimated || self.log.call(id).is_replayed()
     }
 
+    /// Whether a call is priced by a mock's made-up counts, and not by the simulation.
+    pub fn is_priced_by_mock(&self, id: CallId) -> bool {
+        self.scales[id].is_mock() && self.costs[id].basis != Basis::Estimated
+    }
+
     /// Prepares the calls for replay. If `window` is given, it is the context window of every call.
     /// Otherwise the window in the log is used, or else the one in the catalog.
     pub fn replay_order(&self, window: Option<u32>) -> (CallOrder, Windows) {

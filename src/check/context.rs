@@ -8,8 +8,8 @@ use crate::analysis::diff::{self, Change, Pair};
 use crate::analysis::lineage::Link;
 use crate::ingest::CallLog;
 use crate::model::{
-    Agent, Basis, Block, CacheRules, Call, CallCost, CallId, Evidence, Labels, ModelSpec, NodeId,
-    Outcome, PromptTree, Section, Tokens, Weight,
+    Agent, Block, CacheRules, Call, CallCost, CallId, Evidence, Labels, ModelSpec, NodeId, Outcome,
+    PromptTree, Section, Tokens, Weight,
 };
 
 /// After this long, every cache is cold unless the request asked for a longer lifetime.
@@ -343,7 +343,7 @@ impl<'a> CallContext<'a> {
 
     /// Whether the call is priced by a mock's made-up counts, and not by the simulation.
     pub fn is_priced_by_mock(self) -> bool {
-        self.scale().is_mock() && self.cost().basis != Basis::Estimated
+        self.analysis.is_priced_by_mock(self.id)
     }
 
     /// `Confirmed` if the log shows what a rule claims.

@@ -242,6 +242,11 @@ impl PromptTree {
             .take_while(|node| !node.is_empty())
     }
 
+    /// Whether any block of a prompt has a cache breakpoint.
+    pub fn has_breakpoints(&self, prompt: Prompt) -> bool {
+        Section::ALL.into_iter().any(|section| self.breakpoints(prompt[section]).next().is_some())
+    }
+
     /// A hash of the tools and the system prompt.
     pub fn preamble_key(&self, prompt: Prompt) -> u64 {
         mix(self[prompt[Section::Tools]].key, self[prompt[Section::System]].key)

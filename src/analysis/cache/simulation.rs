@@ -119,10 +119,8 @@ impl Simulation<'_> {
         let (call, prompts) = (self.log.call(id), &self.log.prompts);
         let is_whole = !self.links[id].partial && !call.config.unlogged.any();
         let Some(prompt) = call.prompt.filter(|_| is_whole) else { return Method::FromUsage };
-        let has_breakpoints = || {
-            let in_section = |section| prompts.breakpoints(prompt[section]).next().is_some();
-            call.config.automatic_breakpoint.is_some() || Section::ALL.into_iter().any(in_section)
-        };
+        let has_breakpoints =
+            || call.config.automatic_breakpoint.is_some() || prompts.has_breakpoints(prompt);
         match self.profiles.spec(id).cache.family {
             Family::Breakpoints => Method::Breakpoints,
             Family::ImplicitBreakpoints => Method::ImplicitBreakpoints,

@@ -274,10 +274,7 @@ impl<'a> HistoryAlignment<'a> {
             return only_moves && self.new_turns_start.is_some();
         }
         let old_prompt = self.pair.old_prompt();
-        if Section::ALL
-            .iter()
-            .any(|&section| prompts.breakpoints(old_prompt[section]).next().is_some())
-        {
+        if prompts.has_breakpoints(old_prompt) {
             return true;
         }
         // Without breakpoints, the tail is trailing system messages, or extra blocks at the end of

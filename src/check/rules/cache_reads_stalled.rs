@@ -3,7 +3,7 @@ use crate::check::diagnostic::{Diagnostic, LossPriority, Wording};
 use crate::check::hindsight::repeats_parents_read;
 use crate::check::remedy::Remedy;
 use crate::model::humanize::tokens;
-use crate::model::{Family, Rule, Section, Severity};
+use crate::model::{Family, Rule, Severity};
 
 pub static RULE: Rule = Rule {
     id: "cache-reads-stalled",
@@ -80,8 +80,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
 fn wording(call: CallContext, read: u64) -> Wording {
     let syntax = call.breakpoint_syntax();
     let prompt = call.record().prompt.unwrap_or_default();
-    let breakpoints = |section| call.prompts().breakpoints(prompt[section]).next().is_some();
-    let has_breakpoints = Section::ALL.into_iter().any(breakpoints);
+    let has_breakpoints = call.prompts().has_breakpoints(prompt);
     let fix = match (call.cache().family, has_breakpoints) {
         (Family::ImplicitBreakpoints, false) => format!(
             "This host does not seem to move its automatic breakpoint. Put {syntax} on the last block of the newest message, and keep the earlier ones."

@@ -49,7 +49,7 @@ impl AppSavings {
         }
         let calls = || workload.slots.iter().map(|slot| slot.call);
         let priced = || calls().filter(|&call| has_real_price(analysis, call));
-        let mocked = calls().filter(|&call| is_mocked(analysis, call));
+        let mocked = calls().filter(|&call| analysis.is_priced_by_mock(call));
         if mocked.count() > priced().count() {
             return None;
         }
@@ -86,12 +86,7 @@ impl AppSavings {
     }
 }
 
-/// Whether a call is priced from token counts that a mock made up.
-fn is_mocked(analysis: &Analysis, call: CallId) -> bool {
-    analysis.scales[call].is_mock() && analysis.costs[call].basis != Basis::Estimated
-}
-
 pub(super) fn has_real_price(analysis: &Analysis, call: CallId) -> bool {
     let cost = &analysis.costs[call];
-    cost.basis != Basis::Empty && cost.model.tariff.is_some() && !is_mocked(analysis, call)
+    cost.basis != Basis::Empty && cost.model.tariff.is_some() && !analysis.is_priced_by_mock(call)
 }
