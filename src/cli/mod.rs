@@ -102,8 +102,6 @@ fn dispatch() -> anyhow::Result<Status> {
     // If the pool started by itself, it would panic when the system has no threads to give.
     let pool = rayon::ThreadPoolBuilder::new();
     let started = match command {
-        // `lint` starts a pool of its own, with larger stacks.
-        Command::Lint(_) => Ok(()),
         // The main thread of `record` waits for the program.
         Command::Record(_) => pool.build_global(),
         // A main thread that helps to read the log can reuse the memory that reading frees.

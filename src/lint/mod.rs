@@ -43,19 +43,12 @@ use settings::PromptGlobs;
 use template::Templates;
 use violation::Violation;
 
-/// Following calls through deeply nested code needs a large stack. It is only reserved, not used.
-const STACK_BYTES: usize = 64 << 20;
-
 const BLIND_SPOTS: &str = "Lint cannot see what happens only at run time, such as tools that \
     change or cache entries that expire. To find those, record a log and run `ctxlint check`.";
 
 #[derive(Debug, thiserror::Error)]
-pub enum LintError {
-    #[error("bad glob for prompts: {0}")]
-    Glob(#[from] globset::Error),
-    #[error("cannot start threads: {0}; set RAYON_NUM_THREADS=1 to use fewer")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
-}
+#[error("bad glob for prompts: {0}")]
+pub struct LintError(#[from] globset::Error);
 
 pub struct Linted {
     pub report: FindingList,
@@ -93,15 +86,10 @@ fn run_with(
     prefilter: Prefilter,
 ) -> Result<Linted, LintError> {
     let (project, problems) = Project::discover(paths, &PromptGlobs::new(settings)?);
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
-    let mut tally = pool.install(|| {
-        let given: Vec<_> = project.ids().filter(|&id| project[id].is_given()).collect();
-        let tallies =
-            given.par_iter().map(|&id| LintResults::of_file(&project, id, settings, catalog));
-        let mut tally = tallies.reduce(LintResults::default, LintResults::add);
-        tally.follow_values(&project, prefilter);
-        tally
-    });
+    let given: Vec<_> = project.ids().filter(|&id| project[id].is_given()).collect();
+    let tallies = given.par_iter().map(|&id| LintResults::of_file(&project, id, settings, catalog));
+    let mut tally = tallies.reduce(LintResults::default, LintResults::add);
+    tally.follow_values(&project, prefilter);
     tally.problems.splice(..0, problems);
     Ok(tally.finish(&project, settings, catalog))
 }

@@ -14,7 +14,9 @@ use super::code_base::CodeBase;
 use super::environment::Environment;
 use super::formatting::{FormatStyle, Formatted, TextFormatter};
 use super::frame::{FunctionSummary, StackFrame};
-use super::ir::{CodeUnit, Expr, ExprKind, FunctionDef, MAX_DEPTH, NamedExpr, SELF, SPREAD};
+use super::ir::{
+    CodeUnit, Expr, ExprKind, FunctionDef, MAX_DEPTH, NamedExpr, SELF, SPREAD, with_enough_stack,
+};
 use super::mutation::{self, Mutation};
 use super::name_guesses::NameGuesses;
 use super::prefilter::PromptReach;
@@ -146,7 +148,7 @@ impl<'c> Interpreter<'c, '_> {
             return AbstractValue::default();
         }
         self.nesting += 1;
-        let value = match &expr.kind {
+        let value = with_enough_stack(|| match &expr.kind {
             ExprKind::Call(callee, arguments) => self.call(expr, callee, arguments, is_used),
             ExprKind::Block(steps) => self.steps(steps, is_used),
             ExprKind::Branches(condition, branches) => self.branches(condition, branches, is_used),
@@ -158,7 +160,7 @@ impl<'c> Interpreter<'c, '_> {
                 self.env.leave_loop(start, &collection, [site, self.env.span(body)], each)
             }
             _ => self.value_of(expr),
-        };
+        });
         self.nesting -= 1;
         value
     }
@@ -670,11 +672,8 @@ impl<'c> Interpreter<'c, '_> {
                     if class.is_empty() && name.is_empty() && self.nesting < MAX_NESTING =>
                 {
                     self.nesting += 1;
-                    let object = self.object(
-                        owner.trim_start_matches(['[', ']']),
-                        entries,
-                        self.env.span(expr),
-                    );
+                    let (class, span) = (owner.trim_start_matches(['[', ']']), self.env.span(expr));
+                    let object = with_enough_stack(|| self.object(class, entries, span));
                     self.nesting -= 1;
                     object
                 }

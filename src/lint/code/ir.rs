@@ -14,6 +14,12 @@ pub const SPREAD: &str = "**";
 /// Code that nests deeper than this is cut off, so that it cannot overflow the stack.
 pub const MAX_DEPTH: usize = 400;
 
+/// Runs one level of a recursion, on a new piece of stack if the current one is nearly full. Giving
+/// every thread a large stack instead would use up a limit such as `ulimit -v`.
+pub fn with_enough_stack<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(512 << 10, 4 << 20, level)
+}
+
 pub struct Expr {
     pub range: Range<usize>,
     pub kind: ExprKind,

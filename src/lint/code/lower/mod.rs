@@ -10,7 +10,7 @@ use tree_sitter::{Node, Parser};
 
 use super::ir::{
     CodeUnit, DeclaredType, Expr, ExprKind, FunctionDef, MAX_DEPTH, NamedExpr, ParameterDef,
-    Program, SELF, SPREAD,
+    Program, SELF, SPREAD, with_enough_stack,
 };
 use super::languages::{ChildSelector, ImportStyle, Language, Syntax};
 use crate::lint::text::{leading_identifier, trailing_identifier};
@@ -100,7 +100,7 @@ impl<'t> Lowering<'t> {
             return Expr::unknown(node.byte_range());
         }
         self.depth += 1;
-        let expr = self.by_syntax(node);
+        let expr = with_enough_stack(|| self.by_syntax(node));
         self.depth -= 1;
         expr
     }
