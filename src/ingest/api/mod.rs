@@ -33,4 +33,4 @@ pub use parsed_call::{ElementBlocks, NewElement, NewElements, NewReply, ParsedCa
 pub use raw_block::RawBlock;
 pub use registry::split;
 pub use usage::{LoggedUsage, read_usage};
-pub use vocabulary::{CounterNames, library_counts, mentions_tokens};
+pub use vocabulary::{CounterNames, library_counts, mentions_tokens, names_input_count};

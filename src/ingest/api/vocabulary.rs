@@ -98,6 +98,10 @@ pub fn mentions_tokens(name: &str) -> bool {
     name_bits(name) & TOKENS != 0
 }
 
+pub fn names_input_count(name: &str, names: CounterNames) -> bool {
+    meaning(name_bits(name), names) == NameMeaning::Known(Counter::Input)
+}
+
 fn meaning(bits: u32, names: CounterNames) -> NameMeaning {
     let has = |wanted: u32| bits & wanted != 0;
     let is_about_tokens = has(TOKENS)

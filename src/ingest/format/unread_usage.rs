@@ -1,6 +1,6 @@
 //! Finds token counts that no reader understood, so that they are reported and not silently lost.
 
-use crate::ingest::api::{CounterNames, library_counts, mentions_tokens};
+use crate::ingest::api::{CounterNames, library_counts, mentions_tokens, names_input_count};
 use crate::ingest::json::{Arena, Json, Keys, keys};
 
 /// Usage in a record that was not read.
@@ -114,20 +114,26 @@ fn output_inside(value: Json, key: &str, arena: Arena, depth: u32) -> Option<u64
         .or_else(|| inner.find_map(|(key, value)| output_inside(value, key, arena, depth)))
 }
 
-/// The output tokens of an object, if its other counts show that it is a call's usage. An output
-/// count alone may be a setting or a statistic.
+/// The output tokens of an object, if its key or its other counters show that it is a call's usage.
+/// Elsewhere, an output count alone may be a setting or a statistic.
 fn output_of(object: Json, key: &str) -> Option<u64> {
     // Skip ctxlint's own reports, which are often saved beside the logs. They have
     // `uncached_tokens`.
     if !object.is_object() || object.has("uncached_tokens") {
         return None;
     }
-    let is_usage = key.ends_with("usage") || key.ends_with("Usage") || mentions_tokens(key);
-    let names = if is_usage { CounterNames::InUsage } else { CounterNames::InRecord };
+    let is_usage = key.ends_with("usage") || key.ends_with("Usage");
+    let names = if is_usage || mentions_tokens(key) {
+        CounterNames::InUsage
+    } else {
+        CounterNames::InRecord
+    };
     let counts = library_counts(object, names).ok()?;
     let cached = counts.read.max(counts.written());
     let has_prompt = counts.input.max(cached).max(counts.total) > Some(0);
-    counts.output.filter(|&output| has_prompt || (output > 0 && cached.is_some()))
+    let names_prompt = || object.fields().any(|(key, _)| names_input_count(key, names));
+    let is_call = || is_usage || cached.is_some() || names_prompt();
+    counts.output.filter(|&output| has_prompt || (output > 0 && is_call()))
 }
 
 fn names_model(record: Json, depth: u32) -> bool {

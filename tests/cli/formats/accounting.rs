@@ -297,11 +297,17 @@ fn usage_in_an_unknown_layout_is_refused_by_name_even_in_a_folder() {
 }
 
 #[test]
-fn a_call_with_cache_counts_but_no_input_count_is_reported() {
-    for (read_tokens, written) in [(900, 0), (0, 900), (0, 0)] {
+fn a_call_with_no_input_count_is_reported() {
+    let with_cache = [(900, 0), (0, 900), (0, 0)].map(|(read_tokens, written)| {
         let usage = json!({"input_tokens": null, "output_tokens": 77,
             "cache_read_input_tokens": read_tokens, "cache_creation_input_tokens": written});
-        let record = json!({"model": "claude-sonnet-4-5", "usage": usage});
+        json!({"model": "claude-sonnet-4-5", "usage": usage})
+    });
+    for record in with_cache.into_iter().chain([
+        json!({"model": "gpt-4o", "usage": {"prompt_tokens": null, "completion_tokens": 77}}),
+        json!({"model": "gpt-4o", "usage": {"completion_tokens": 77}}),
+        json!({"model": "gpt-4o", "prompt_tokens": null, "completion_tokens": 77}),
+    ]) {
         let reading = read(format!("{PLAIN}{record}\n"));
         assert_eq!((reading.status, reading.rows.len()), (2, 2), "{record}");
         assert!(reading.complaints.contains(":3: "), "{}", reading.complaints);
