@@ -48,6 +48,8 @@ pub enum BlockContent {
 pub struct SizedHistory {
     /// The index of its last block.
     pub last: Option<u32>,
+    /// The index of the first block that this call adds to its parent's history.
+    first_added: u32,
     /// The tokens of the parent's history that this call no longer sends, less the tokens of any
     /// text that replaces them.
     pub dropped: u32,
@@ -82,6 +84,12 @@ impl Histories {
     pub fn back_from(&self, last: Option<u32>) -> impl Iterator<Item = usize> {
         let indices = std::iter::successors(last, |&index| self.blocks[index as usize].previous);
         indices.map(|index| index as usize)
+    }
+
+    /// The blocks of a history that follow those that it shares with its parent's.
+    pub fn added_by(&self, history: &SizedHistory) -> &[SizedBlock] {
+        let end = history.last.map_or(0, |last| last as usize + 1);
+        self.blocks.get(history.first_added as usize..end).unwrap_or_default()
     }
 
     /// The tokens in the history that ends with this block.
@@ -139,6 +147,7 @@ impl Histories {
         }
         let (text_scale, opaque_scale) = unknown.scales(room, cost.model.spec.tokenizer.factor());
 
+        let first_added = self.blocks.len() as u32;
         let old_turns = analysis.links[call].relation.reusable;
         for &node in &*added {
             let block = prompts.block(node);
@@ -152,7 +161,7 @@ impl Histories {
             last = self.push(last, BlockContent::Logged(node), tokens);
             self.blocks.last_mut().into_iter().for_each(|it| it.is_moved = known(node).is_some());
         }
-        SizedHistory { last, dropped: gone_tokens }
+        SizedHistory { last, first_added, dropped: gone_tokens }
     }
 
     /// Adds the history of a call whose request is not logged. The growth of the prompt is split
@@ -187,10 +196,11 @@ impl Histories {
         });
         let rest = (BlockContent::Unknown, growth - reply - in_results);
         let parts = [(BlockContent::Reply, reply)].into_iter().chain(results).chain([rest]);
+        let first_added = self.blocks.len() as u32;
         for (content, tokens) in parts.filter(|&(_, tokens)| tokens > 0) {
             last = self.push(last, content, tokens);
         }
-        SizedHistory { last, dropped: 0 }
+        SizedHistory { last, first_added, dropped: 0 }
     }
 }
 

@@ -336,6 +336,19 @@ impl PromptTree {
         self.tools.at_or_before(block).filter(|(own, _)| *own == block).map(|&(_, tool)| tool)
     }
 
+    /// The tool that a block calls.
+    pub fn tool_called(&self, block: BlockId) -> Option<ToolId> {
+        if self.blocks[block as usize].kind == Kind::ToolCall { self.tool(block) } else { None }
+    }
+
+    /// The tool of each tool call in a reply.
+    pub fn tools_called(&self, reply: ReplyId) -> impl Iterator<Item = ToolId> {
+        // A transcript may list a tool call both in `tool_uses` and in the reply's blocks.
+        let uses = self.tool_uses(reply);
+        let blocks = if uses.is_empty() { self.reply_ids(reply) } else { 0..0 };
+        blocks.filter_map(|block| self.tool_called(block)).chain(uses.iter().map(|it| it.tool))
+    }
+
     pub fn tool_name(&self, tool: ToolId) -> &str {
         &self.tool_names[tool.0 as usize]
     }

@@ -1,13 +1,15 @@
 //! Charges each block for every call that sent it.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bill::{Attribution, BillPart, RESULT_LIMIT, Spend};
 use crate::analysis::Analysis;
-use crate::analysis::histories::{BlockContent, Histories};
-use crate::analysis::replay::{Batch, CallOrder, Slot, Workload};
-use crate::model::{AppId, CallCost, CallId, Kind, NodeId, Section, Tokens, Usd, Weight, nearest};
+use crate::analysis::histories::{BlockContent, Histories, SizedBlock};
+use crate::analysis::replay::{Batch, CallOrder, Workload};
+use crate::model::{
+    AppId, CallCost, CallId, Kind, NodeId, Section, Tokens, ToolId, Usd, Weight, nearest,
+};
 
 impl Attribution {
     /// The bill of each application, in the order of their ids.
@@ -31,12 +33,14 @@ impl Attribution {
             blocks: vec![BlockCharge::default(); histories.blocks.len()],
             histories: &histories,
             toolsets: FxHashMap::default(),
+            called_in_replies: FxHashSet::default(),
             result: Self::default(),
             bill: Usd::ZERO,
         };
-        for (slot, history) in batch.slots.iter().zip(&histories.calls) {
+        for (index, (slot, history)) in batch.slots.iter().zip(&histories.calls).enumerate() {
+            let parent = slot.parent(index).map(|at| batch.slots[at].call);
             ledger.charge_call(slot.call, history.last);
-            ledger.count_tool_calls(slot);
+            ledger.count_tool_calls(slot.call, parent, histories.added_by(history));
         }
         ledger.settle_toolsets();
         ledger.settle_blocks();
@@ -118,6 +122,8 @@ struct BatchLedger<'a> {
     blocks: Vec<BlockCharge>,
     /// The spend on each distinct list of tools.
     toolsets: FxHashMap<u64, (NodeId, Spend)>,
+    /// Each call, with each tool that its reply calls.
+    called_in_replies: FxHashSet<(CallId, ToolId)>,
     result: Attribution,
     /// The exact cost of the calls so far.
     bill: Usd,
@@ -151,19 +157,22 @@ impl BatchLedger<'_> {
         }
     }
 
-    fn count_tool_calls(&mut self, slot: &Slot) {
-        let log = &self.analysis.log;
-        let (call, prompts) = (log.call(slot.call), &log.prompts);
-        // If a later call continues this one, the reply's tool calls are counted in that call's
-        // history instead.
-        let blocks = if slot.is_continued { 0..0 } else { prompts.reply_ids(call.answer.reply) };
-        let in_reply = blocks.filter_map(|block| prompts.tool(block));
-        let in_transcript = prompts.tool_uses(call.answer.reply);
-        // A transcript may list a tool call both in `tool_uses` and in the reply. Count it only
-        // once.
-        let in_reply = in_reply.filter(|_| in_transcript.is_empty());
-        for id in in_reply.chain(in_transcript.iter().map(|it| it.tool)) {
-            self.result.tool(id, prompts.tool_name(id)).calls += 1;
+    /// Counts each tool call where the log first shows it. That is in a reply or, if the log lacks
+    /// the reply, among the blocks that the next call has `added` to the history.
+    fn count_tool_calls(&mut self, id: CallId, parent: Option<CallId>, added: &[SizedBlock]) {
+        let (log, prompts) = (&self.analysis.log, &self.analysis.log.prompts);
+        let mut count = |tool| self.result.tool(tool, prompts.tool_name(tool)).calls += 1;
+        for tool in prompts.tools_called(log.call(id).answer.reply) {
+            self.called_in_replies.insert((id, tool));
+            count(tool);
+        }
+        for block in added.iter().filter(|block| !block.is_moved) {
+            if let BlockContent::Logged(node) = block.content
+                && let Some(tool) = prompts.tool_called(prompts[node].block)
+                && !parent.is_some_and(|parent| self.called_in_replies.contains(&(parent, tool)))
+            {
+                count(tool);
+            }
         }
     }
 
@@ -274,12 +283,8 @@ impl BatchLedger<'_> {
                 BlockContent::Logged(node) => {
                     let logged = log.prompts.block(node);
                     spent.weight = u64::from(logged.weight.0) * charge.sends;
-                    if logged.kind == Kind::ToolCall
-                        && let Some((id, tool)) =
-                            self.result.tool_of(&log.prompts, log.prompts[node].block)
-                    {
-                        tool_of_call.insert(logged.identity, id);
-                        tool.calls += u64::from(!block.is_moved);
+                    if let Some(tool) = log.prompts.tool_called(log.prompts[node].block) {
+                        tool_of_call.insert(logged.identity, tool);
                     }
                     match logged.kind {
                         Kind::ToolResult => {

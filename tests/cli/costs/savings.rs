@@ -137,6 +137,25 @@ fn the_parts_add_up_to_the_bill_and_each_tool_gets_its_share() {
 }
 
 #[test]
+fn a_tool_call_counts_once_whether_a_reply_or_a_history_shows_it() {
+    let calls = |records| -> f64 {
+        let report = on_records("cost", records, &[]);
+        report["tools"].as_array().unwrap().iter().map(|tool| number(&tool["calls"])).sum()
+    };
+    // Some frameworks retell a hand-off as text, so no history has the tool call.
+    let retold = Agent::new().run(|agent, turn| {
+        if let [.., call, result] = &mut agent.history[..] {
+            call["content"] = json!([{"type": "text", "text": prose(700 + turn, 40)}]);
+            result["content"] = json!([{"type": "text", "text": prose(800 + turn, 40)}]);
+        }
+    });
+    assert_eq!(calls(retold), 10.0);
+    let mut unanswered = Agent::new().run(|_, _| ());
+    unanswered.iter_mut().for_each(|record| record["response"]["content"] = json!([]));
+    assert_eq!(calls(unanswered), 9.0);
+}
+
+#[test]
 fn another_application_changes_no_saving() {
     let alone = varying(false, clock);
     let mixed = [
