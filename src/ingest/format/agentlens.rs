@@ -9,6 +9,7 @@ use crate::ingest::api::{Exchange, is_request};
 use crate::ingest::json::Json;
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["raw_captures"],
     recognises: |export| export["raw_captures"][0].has("request_url"),
     read: |export, sink| {
         sink.each(export["raw_captures"].items(), read_capture);

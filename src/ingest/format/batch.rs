@@ -8,6 +8,7 @@ use crate::ingest::json::{Json, keys};
 use crate::model::Tier;
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["custom_id"],
     recognises: |item| {
         item.has("custom_id")
             && !item.one_of(keys!["request", "messages", "contents", "input"]).exists()

@@ -9,8 +9,11 @@ use crate::ingest::api::{Convention, Counts, Exchange, LogMetadata, LoggedUsage,
 use crate::ingest::json::Json;
 use crate::model::{Provider, hash};
 
-pub const FORMAT: LogFormat =
-    LogFormat { recognises: |record| record["schemaType"].str() == "ModelInvocationLog", read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["schemaType"],
+    recognises: |record| record["schemaType"].str() == "ModelInvocationLog",
+    read,
+};
 
 /// A file beside the log, which holds a body that is too large for the log itself.
 pub enum BodyFile {

@@ -6,7 +6,7 @@ use super::{http, values, wire};
 use crate::ingest::api::Exchange;
 use crate::ingest::json::{Arena, Json, keys};
 
-pub const FORMAT: LogFormat = LogFormat { recognises, read };
+pub const FORMAT: LogFormat = LogFormat { keys: &["request"], recognises, read };
 
 fn recognises(interaction: Json) -> bool {
     let (request, response) = (&interaction["request"], || &interaction["response"]);

@@ -11,6 +11,7 @@ use crate::ingest::source::{RECORD_LIMIT, TooLarge};
 use crate::model::Time;
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["turn"],
     recognises: |record| {
         record.has("turn")
             && record.has("duration_ms")
@@ -22,8 +23,11 @@ pub const FORMAT: LogFormat = LogFormat {
 pub const BUNDLE_KEY: &str = "__claude_tap_compact_trace__";
 const BLOB_KEY: &str = "__claude_tap_blob_ref__";
 
-pub const BUNDLE: LogFormat =
-    LogFormat { recognises: |record| record.has(BUNDLE_KEY), read: read_bundle };
+pub const BUNDLE: LogFormat = LogFormat {
+    keys: &[BUNDLE_KEY],
+    recognises: |record| record.has(BUNDLE_KEY),
+    read: read_bundle,
+};
 
 fn is_export(record: Json) -> bool {
     record.has("messages") && record["response"].has("content")

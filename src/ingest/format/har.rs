@@ -6,8 +6,11 @@ use super::{http, values, wire};
 use crate::ingest::api::Exchange;
 use crate::ingest::json::{Arena, Json};
 
-pub const FORMAT: LogFormat =
-    LogFormat { recognises: |entry| entry.has("startedDateTime") && entry.has("request"), read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["startedDateTime"],
+    recognises: |entry| entry.has("startedDateTime") && entry.has("request"),
+    read,
+};
 
 fn read(entry: Json, sink: &mut Sink) -> Result<(), Damage> {
     let (request, response) = (entry["request"], entry["response"]);

@@ -6,7 +6,11 @@ use super::values;
 use crate::ingest::api::{Convention, Counts, Exchange, LogMetadata, LoggedUsage, count};
 use crate::ingest::json::{Json, keys};
 
-pub const FORMAT: LogFormat = LogFormat { recognises: |row| row.has("request_created_at"), read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["request_created_at"],
+    recognises: |row| row.has("request_created_at"),
+    read,
+};
 
 fn read(row: Json, sink: &mut Sink) -> Result<(), Damage> {
     let models = ["response_model", "model", "request_model"].map(|key| row[key].str());

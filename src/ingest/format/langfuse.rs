@@ -11,6 +11,7 @@ use crate::ingest::api::{
 use crate::ingest::json::{Json, keys};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["type", "observations"],
     recognises: |record| is_observation(record) || is_observation(record["observations"][0]),
     read,
 };

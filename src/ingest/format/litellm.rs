@@ -8,6 +8,7 @@ use crate::ingest::json::{Json, ObjectBuilder, keys};
 use crate::model::{Labels, Section, Uncounted, hash};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["call_type"],
     recognises: |record| {
         record.has("call_type") && (record.has("response_cost") || record.has("spend"))
     },

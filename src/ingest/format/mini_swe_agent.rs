@@ -14,6 +14,7 @@ use crate::ingest::notice::NoticeKind;
 use crate::model::{Agent, Field, Place, Section, Unlogged};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["trajectory_format"],
     recognises: |file| file["trajectory_format"].str().starts_with("mini-swe-agent"),
     read,
 };

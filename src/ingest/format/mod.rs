@@ -1,6 +1,6 @@
 //! Log formats. Each reader turns one record into the calls that it holds.
 //!
-//! To add a format, write a module with a [`sink::LogFormat`] and list it in [`read`]. A reader
+//! To add a format, write a module with a [`sink::LogFormat`] and list it in [`FORMATS`]. A reader
 //! looks into the record's [`Json`] and hands what it finds to the [`Sink`]:
 //!
 //! - If the record holds a request, it fills in an `Exchange` and calls [`Sink::parse`], as
@@ -23,6 +23,7 @@ mod generic;
 mod har;
 mod helicone;
 mod http;
+mod index;
 mod inspect;
 mod langfuse;
 mod litellm;
@@ -48,30 +49,18 @@ pub use sink::Sink;
 pub use unread_usage::{UnreadLayout, UnreadUsage};
 pub use values::time_of;
 
+use std::sync::LazyLock;
+
 use crate::ingest::json::{Json, short_text};
 use agents::{
     atif, claude_code, claude_result, cline, codex, gemini_cli, openclaw_export, opencode,
     openhands, pi, qwen_code,
 };
+use index::FormatIndex;
 
-/// Returns what the first of these formats that recognises the record reads from it. A loop over a
-/// list would call each format through a pointer. Written out, and with each format a constant, their
-/// tests are compiled together.
-macro_rules! read_with_first_of {
-    ($record:ident, $sink:ident, $($format:path),+ $(,)?) => {
-        if let object @ Json::Object(_) = *$record.resolved() {
-            $(if const { $format.recognises }(object) {
-                return ($format.read)($record, $sink);
-            })+
-        }
-    };
-}
-
-/// Adds what a record holds to the sink. That is nothing if the record is about something else.
-pub fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
-    read_with_first_of!(
-        record,
-        sink,
+/// The first of these that recognises a record reads it.
+static FORMATS: LazyLock<FormatIndex> = LazyLock::new(|| {
+    FormatIndex::new(&[
         qwen_code::CHAT,
         qwen_code::STREAM,
         claude_code::FORMAT,
@@ -105,8 +94,15 @@ pub fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
         vercel_devtools::FORMAT,
         refused::FORMAT,
         summaries::FORMAT,
-    );
-    generic::read(record, sink)
+    ])
+});
+
+/// Adds what a record holds to the sink. That is nothing if the record is about something else.
+pub fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
+    match FORMATS.find(*record.resolved()) {
+        Some(format) => (format.read)(record, sink),
+        None => generic::read(record, sink),
+    }
 }
 
 /// Whether `json` starts a document that must be parsed whole, because its records depend on its

@@ -5,6 +5,7 @@ use super::sink::LogFormat;
 use crate::ingest::json::Json;
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &[],
     recognises: |record| advice(record).is_some(),
     read: |record, sink| {
         advice(record).into_iter().for_each(|advice| sink.refuse(advice));

@@ -10,7 +10,9 @@ use crate::model::AgentEvent;
 pub type ReadRecord = fn(Json, &mut Sink) -> Result<(), Damage>;
 
 pub struct LogFormat {
-    /// This runs on every record of every other format too, so it should test only a few keys.
+    /// Each record of this format has at least one of these keys, so `recognises` is not asked about
+    /// other records. If the list is empty, it is asked about all.
+    pub keys: &'static [&'static str],
     pub recognises: fn(Json) -> bool,
     pub read: ReadRecord,
 }

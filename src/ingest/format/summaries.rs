@@ -9,7 +9,8 @@ use super::sink::{LogFormat, Sink};
 use super::values;
 use crate::ingest::json::Json;
 
-pub const FORMAT: LogFormat = LogFormat { recognises: |record| summary(record).is_some(), read };
+pub const FORMAT: LogFormat =
+    LogFormat { keys: &[], recognises: |record| summary(record).is_some(), read };
 
 fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
     if let Some((session, advice)) = summary(record) {

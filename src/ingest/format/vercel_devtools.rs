@@ -9,8 +9,11 @@ use super::values;
 use crate::ingest::api::{Convention, Counts, Exchange, LogMetadata, LoggedUsage, count};
 use crate::ingest::json::Json;
 
-pub const FORMAT: LogFormat =
-    LogFormat { recognises: |file| file.has("runs") && file["steps"][0].has("run_id"), read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["runs"],
+    recognises: |file| file.has("runs") && file["steps"][0].has("run_id"),
+    read,
+};
 
 fn read(file: Json, sink: &mut Sink) -> Result<(), Damage> {
     // A step has the prompt in the SDK's own form, and may also have the request body. The two

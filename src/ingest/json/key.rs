@@ -5,7 +5,7 @@
 //! present compares only numbers.
 
 /// The hash of a key. As with blocks, equal hashes are taken to mean equal text.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct KeyHash(u64);
 
 impl KeyHash {

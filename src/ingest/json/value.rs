@@ -177,6 +177,10 @@ impl<'a> Json<'a> {
         members.iter().map(|member| (member.key, member.value))
     }
 
+    pub fn key_hashes(&self) -> impl Iterator<Item = KeyHash> + use<'a> {
+        self.object().map_or(&[][..], |object| object.members).iter().map(|member| member.hash)
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field(&self, key: &str) -> Option<&'a Self> {
         self.object()?.get(KeyHash::of(key))

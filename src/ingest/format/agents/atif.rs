@@ -15,8 +15,11 @@ use crate::ingest::transcript::{
 };
 use crate::model::{Agent, AgentEvent, Usage, hash, mix};
 
-pub const FORMAT: LogFormat =
-    LogFormat { recognises: |file| file["schema_version"].str().starts_with("ATIF"), read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["schema_version"],
+    recognises: |file| file["schema_version"].str().starts_with("ATIF"),
+    read,
+};
 
 const ONLY_TOTALS: &str = "this ATIF trajectory has no token counts on its steps; use the agent's own \
                            log, which Harbor saves in the same folder";

@@ -16,6 +16,7 @@ use crate::ingest::transcript::{
 use crate::model::{Agent, AgentEvent, Provider, hash, mix};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["parentUuid", "type"],
     recognises: |line| {
         line.has("parentUuid")
             || match line["type"].str() {

@@ -12,8 +12,11 @@ use crate::ingest::json::{Json, keys};
 use crate::ingest::transcript::{ModelTotal, SessionTotal};
 use crate::model::Tokens;
 
-pub const FORMAT: LogFormat =
-    LogFormat { recognises: |line| line.has("modelUsage") && line.has("session_id"), read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["modelUsage"],
+    recognises: |line| line.has("modelUsage") && line.has("session_id"),
+    read,
+};
 
 fn read(line: Json, sink: &mut Sink) -> Result<(), Damage> {
     let turn = line["usage"];

@@ -12,12 +12,14 @@ use crate::model::{Agent, AgentEvent, Time, Usage, mix};
 
 /// One item of `ui_messages.json`.
 pub const UI_MESSAGE: LogFormat = LogFormat {
+    keys: &["say", "ask"],
     recognises: |message| message.has("ts") && (message.has("say") || message.has("ask")),
     read: read_ui_message,
 };
 
 /// `SESSION.messages.json`.
 pub const SESSION: LogFormat = LogFormat {
+    keys: &["updated_at"],
     recognises: |file| {
         file.has("updated_at") && file.has("sessionId") && file["messages"].is_list()
     },

@@ -10,6 +10,7 @@ use crate::ingest::transcript::{Caller, ToolEvent};
 use crate::model::{Tier, Usage, mix};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["payload"],
     recognises: |line| {
         line.has("payload")
             && matches!(

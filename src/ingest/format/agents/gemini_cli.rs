@@ -11,6 +11,7 @@ use crate::ingest::transcript::{
 use crate::model::{Agent, Api};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["type", "$rewindTo", "projectHash"],
     recognises: |record| {
         let is_message = matches!(record["type"].str(), "gemini" | "user")
             && record.has("id")

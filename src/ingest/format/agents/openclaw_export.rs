@@ -8,8 +8,11 @@ use crate::ingest::json::Json;
 use crate::ingest::transcript::{ToolEvent, TranscriptEntry, TranscriptEvent};
 use crate::model::Agent;
 
-pub const FORMAT: LogFormat =
-    LogFormat { recognises: |event| event["traceSchema"].str() == "openclaw-trajectory", read };
+pub const FORMAT: LogFormat = LogFormat {
+    keys: &["traceSchema"],
+    recognises: |event| event["traceSchema"].str() == "openclaw-trajectory",
+    read,
+};
 
 const ONLY_SUMS: &str = "these OpenClaw events have only sums; use the session's own `.jsonl` file, \
                          or the output of `openclaw sessions export-trajectory`";

@@ -14,6 +14,7 @@ use crate::ingest::transcript::{
 use crate::model::{Agent, AgentEvent, Time, hash, mix};
 
 pub const EXPORT: LogFormat = LogFormat {
+    keys: &["info"],
     recognises: |file| file.has("info") && file["messages"][0].has("parts"),
     read: read_export,
 };
@@ -21,6 +22,7 @@ pub const EXPORT: LogFormat = LogFormat {
 /// An event of `opencode run`, a stored message or step, or an item of the list that OpenCode's
 /// server returns.
 pub const MESSAGE: LogFormat = LogFormat {
+    keys: &["sessionID", "info"],
     recognises: |record| match record.has("sessionID") {
         true => {
             record.has("part")

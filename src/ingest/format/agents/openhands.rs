@@ -16,15 +16,20 @@ use crate::ingest::notice::NoticeKind;
 use crate::ingest::transcript::{Caller, ParentLine, ToolEvent, TranscriptEntry, TranscriptEvent};
 use crate::model::{Agent, AgentEvent, Labels, Time, mix};
 
-pub const STATE: LogFormat =
-    LogFormat { recognises: |state| state["stats"].has("usage_to_metrics"), read: read_state };
+pub const STATE: LogFormat = LogFormat {
+    keys: &["stats"],
+    recognises: |state| state["stats"].has("usage_to_metrics"),
+    read: read_state,
+};
 
 pub const TASK: LogFormat = LogFormat {
+    keys: &["instance_id"],
     recognises: |task| task.has("instance_id") && task.has("history") && task.has("metrics"),
     read: read_task,
 };
 
 pub const EVENT: LogFormat = LogFormat {
+    keys: &["source"],
     recognises: |event| {
         event.has("source")
             && event.has("timestamp")

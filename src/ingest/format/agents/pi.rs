@@ -12,6 +12,7 @@ use crate::ingest::transcript::{
 use crate::model::{Agent, AgentEvent, Api, Outcome, Time, made_up_id, mix};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["type"],
     recognises: |line| match line["type"].str() {
         "session" => line.has("cwd"),
         "message" => line["message"].has("role") && line["message"].has("timestamp"),

@@ -18,6 +18,7 @@ use crate::ingest::transcript::{
 use crate::model::{Agent, AgentEvent, Time, hash};
 
 pub const CHAT: LogFormat = LogFormat {
+    keys: &["parentUuid"],
     recognises: |line| {
         line.has("parentUuid")
             && (line.has("systemPayload")
@@ -30,6 +31,7 @@ pub const CHAT: LogFormat = LogFormat {
 /// A reply in the output of `qwen --output-format stream-json`. It looks like one of Claude Code's,
 /// but it has no response id, and its input count includes the cache.
 pub const STREAM: LogFormat = LogFormat {
+    keys: &["uuid"],
     recognises: |line| {
         line.has("session_id")
             && line["uuid"].text().is_some_and(|id| id == line["message"]["id"].str())

@@ -21,12 +21,16 @@ use crate::ingest::json::{Arena, Json};
 use stored::StoredText;
 
 pub const SAMPLE: LogFormat = LogFormat {
+    keys: &["epoch"],
     recognises: |sample| sample.has("epoch") && sample.has("model_usage"),
     read: read_sample,
 };
 
-pub const LOG: LogFormat =
-    LogFormat { recognises: |log| log.has("eval") && log.has("plan"), read: read_log };
+pub const LOG: LogFormat = LogFormat {
+    keys: &["eval"],
+    recognises: |log| log.has("eval") && log.has("plan"),
+    read: read_log,
+};
 
 const NO_SAMPLES: &str = "this Inspect log has totals but no samples; use the `.eval` file of a run \
                           without `--no-log-samples`";

@@ -14,6 +14,7 @@ use crate::ingest::json::{Arena, Json, Keys, keys};
 use crate::model::{Provider, Time};
 
 pub const FORMAT: LogFormat = LogFormat {
+    keys: &["attributes", "tags", "resourceSpans", "resource_spans", "batches"],
     recognises: |record| {
         let is_span =
             record.one_of(keys!["attributes", "tags"]).exists() && record.any(&SPAN_IDS).exists();
