@@ -59,6 +59,7 @@ impl Hash for PricedRef {
 
 impl Priced {
     /// The price of one prompt and its output, or zero if the model has no known price.
+    #[inline(always)]
     pub fn price_or_zero(&self, tokens: &Tokens) -> Usd {
         self.tariff.as_ref().map_or(Usd::ZERO, |tariff| tariff.price(tokens))
     }

@@ -13,6 +13,7 @@ pub struct Rates {
 }
 
 impl Rates {
+    #[inline(always)]
     pub fn price<N: Copy + Into<u64>>(&self, tokens: &Tokens<N>) -> Usd {
         let times = |count: N, rate: u64| i128::from(count.into()) * i128::from(rate);
         Usd(times(tokens.uncached, self.input)
@@ -51,6 +52,7 @@ impl Tariff {
 
     /// The price of one prompt and its output. If the server ran the model several times for one
     /// call, price each run separately, because the rate depends on the size of the prompt.
+    #[inline(always)]
     pub fn price<N: Copy + Into<u64>>(&self, tokens: &Tokens<N>) -> Usd {
         self.rates(tokens.prompt()).price(tokens)
     }

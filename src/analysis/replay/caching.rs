@@ -193,6 +193,7 @@ impl CacheSetup {
 }
 
 /// What a call reads from a cache that keeps every prefix.
+#[inline(always)]
 fn longest_prefix(call: &ResizedCall, survivors: Survivors) -> u32 {
     let shared = match survivors {
         Survivors { whole_prefix: true, .. } => call.ideal().read,

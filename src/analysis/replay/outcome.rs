@@ -21,6 +21,8 @@ pub struct ReplayTotals {
     /// The first call at which a conversation has used up its token budget.
     pub wraps_up_at: Option<CallId>,
     pub payback: Payback,
+    /// Some call has its breakpoints at other positions than in the log.
+    pub moves_breakpoints: bool,
 }
 
 /// The one-time cost of compactions, and what they save on each later call.
@@ -72,6 +74,7 @@ impl Sum for ReplayTotals {
             compactions: a.compactions + b.compactions,
             overflows_at: earlier(a.overflows_at, b.overflows_at),
             wraps_up_at: earlier(a.wraps_up_at, b.wraps_up_at),
+            moves_breakpoints: a.moves_breakpoints || b.moves_breakpoints,
             payback: Payback {
                 invested: a.payback.invested + b.payback.invested,
                 saved_per_call: a.payback.saved_per_call + b.payback.saved_per_call,

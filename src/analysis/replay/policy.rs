@@ -81,7 +81,7 @@ impl PendingCall<'_> {
     /// Adds the cost of one run of the conversation's own model to the totals.
     #[inline(always)]
     pub fn pay(&mut self, prompt: u32, cache: CacheUse, output: u32) {
-        self.pay_for(self.caching.tokens(self.cost, prompt, cache, output));
+        self.pay_for(self.caching.tokens(self.cost, prompt, cache, output), 1);
     }
 
     /// Pays for an extra call that reads the previous prompt, writes nothing and outputs a summary.
@@ -125,19 +125,22 @@ impl PendingCall<'_> {
     }
 
     #[inline(always)]
-    fn pay_for(&mut self, tokens: Tokens) {
+    fn pay_for(&mut self, tokens: Tokens, times: u32) {
         let context = tokens.prompt();
         self.outcome.peak_context = self.outcome.peak_context.max(context);
         if context > self.slot.window.into() {
             self.outcome.note_overflow(self.slot.call);
         }
-        self.pay_aside(self.cost.model.price_or_zero(&tokens), context);
+        let usd = Usd(self.cost.model.price_or_zero(&tokens).0 * i128::from(times));
+        self.pay_aside(usd, context * u64::from(times));
     }
 
     #[inline(always)]
     pub(super) fn ping(&mut self, prompt: u32, cached: u32, times: u32) {
-        for _ in 0..times {
-            self.pay(prompt, CacheUse { read: cached, cached }, 0);
+        if times > 0 {
+            let tokens =
+                self.caching.tokens(self.cost, prompt, CacheUse { read: cached, cached }, 0);
+            self.pay_for(tokens, times);
         }
     }
 
@@ -148,7 +151,7 @@ impl PendingCall<'_> {
         let output = self.cost.tokens.output;
         policy.prepare(self, memory);
         match self.caching {
-            Caching::Billed => self.pay_for(self.cost.tokens.wide()),
+            Caching::Billed => self.pay_for(self.cost.tokens.wide(), 1),
             _ => self.pay(self.prompt, self.cache, output),
         }
         if let removed @ 1.. = prompt.saturating_sub(self.prompt) {

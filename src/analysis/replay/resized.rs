@@ -31,7 +31,7 @@ impl SentCall {
 pub(super) struct ResizedCall<'a> {
     pub cost: &'a CallCost,
     slot: Slot,
-    pub parent: Option<&'a SentCall>,
+    pub parent: Option<SentCall>,
     pub repair: CallRepair,
     /// The size of the prompt in the log.
     logged: u32,
@@ -46,11 +46,11 @@ impl<'a> ResizedCall<'a> {
     #[inline(always)]
     pub fn new(
         (cost, slot): (&'a CallCost, Slot),
-        parent: Option<&'a SentCall>,
+        parent: Option<SentCall>,
         mut repair: CallRepair,
         undo_compactions: bool,
     ) -> Self {
-        let (logged, before) = (cost.prompt(), parent.copied().unwrap_or_default());
+        let (logged, before) = (cost.prompt(), parent.unwrap_or_default());
         let added_to_tools = before.added_to_tools.saturating_add(repair.added_to_tools);
         let unmanaged = if parent.is_some() && cost.compacted && undo_compactions {
             // The log does not show how much of a compacted prompt is new. Assume that this call
@@ -112,6 +112,7 @@ impl<'a> ResizedCall<'a> {
     }
 
     /// The most that the call can read, given the breaks that are not repaired.
+    #[inline(always)]
     pub fn limit(&self) -> u32 {
         self.repair.limit.map_or(u32::MAX, |position| self.moved(position))
     }

@@ -180,8 +180,12 @@ impl<'a> FixSearch<'a> {
         for &(breakpoints, first_hurdle) in &placements {
             for &(expiry, second_hurdle) in &expiries {
                 let setup = CacheSetup { breakpoints, expiry };
-                let usd = self.cost_of_all(&self.repairs, setup).usd.dollars();
-                let score = usd * (1.0 + first_hurdle + second_hurdle);
+                let cost = self.cost_of_all(&self.repairs, setup);
+                if breakpoints != Breakpoints::AsLogged && !cost.moves_breakpoints {
+                    // The application places its breakpoints in this way already.
+                    break;
+                }
+                let score = cost.usd.dollars() * (1.0 + first_hurdle + second_hurdle);
                 if score < best.1 {
                     best = (setup, score);
                 }
