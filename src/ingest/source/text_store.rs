@@ -6,10 +6,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use positioned_io::{ReadAt, WriteAt};
 use rustc_hash::FxHashMap;
 
 use super::walk::Source;
@@ -112,7 +113,7 @@ impl RecentText {
             Some((index, file)) if index == span.file => file,
             _ => File::open(path)?,
         };
-        read_at(&mut self.open_file.insert((span.file, file)).1, span)
+        read_at(&self.open_file.insert((span.file, file)).1, span)
     }
 
     fn remember(&mut self, span: Span, text: &Arc<str>) {
@@ -132,9 +133,7 @@ impl Copies {
         }
         if self.unwritten.len() >= IN_MEMORY_BYTES {
             let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
-            let file = self.file.insert(file);
-            file.seek(SeekFrom::Start(self.written))?;
-            file.write_all(&self.unwritten)?;
+            self.file.insert(file).write_all_at(self.written, &self.unwritten)?;
             self.written += self.unwritten.len() as u64;
             self.unwritten.clear();
         }
@@ -144,20 +143,16 @@ impl Copies {
         Ok(offset)
     }
 
-    fn read(&mut self, span: Span) -> io::Result<Vec<u8>> {
-        match &mut self.file {
+    fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+        match &self.file {
             Some(file) if span.offset < self.written => read_at(file, span),
-            _ => {
-                let offset = span.offset - self.written;
-                read_at(&mut io::Cursor::new(&self.unwritten), Span { offset, ..span })
-            }
+            _ => read_at(&self.unwritten, Span { offset: span.offset - self.written, ..span }),
         }
     }
 }
 
-fn read_at(file: &mut (impl Read + Seek), span: Span) -> io::Result<Vec<u8>> {
+fn read_at(file: &impl ReadAt, span: Span) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; span.len as usize];
-    file.seek(SeekFrom::Start(span.offset))?;
-    file.read_exact(&mut bytes)?;
+    file.read_exact_at(span.offset, &mut bytes)?;
     Ok(bytes)
 }
