@@ -2,10 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use rayon::prelude::*;
+
 use crate::model::prefetch;
 
 /// How many entries with the same bucket number can be held at once.
 const WAYS: usize = 4;
+/// The bits of a key that choose its bucket.
+pub const BUCKET_BITS: u64 = u64::MAX << 32;
 /// A cache starts with this many buckets, which take 64 KiB.
 const FIRST_BUCKETS: usize = 1 << 10;
 
@@ -39,7 +43,8 @@ impl SharedCache {
     pub fn new(entries: usize) -> Self {
         let buckets = entries.div_ceil(WAYS).next_power_of_two();
         let in_use = buckets.min(FIRST_BUCKETS).into();
-        Self { buckets: (0..buckets).map(|_| Bucket::default()).collect(), in_use }
+        let empty = (0..buckets).into_par_iter().with_min_len(FIRST_BUCKETS);
+        Self { buckets: empty.map(|_| Bucket::default()).collect(), in_use }
     }
 
     /// How many entries it can hold now.
@@ -89,7 +94,9 @@ impl SharedCache {
 
     #[inline]
     fn slots(&self, key: u64) -> &[CacheSlot; WAYS] {
-        &self.buckets[(key >> 32) as usize & (self.in_use.load(Relaxed) - 1)].0
+        &self.buckets
+            [(key >> BUCKET_BITS.trailing_zeros()) as usize & (self.in_use.load(Relaxed) - 1)]
+            .0
     }
 }
 

@@ -19,28 +19,45 @@ impl Weight {
     /// Weighs each byte by its class. A digit or a punctuation mark costs more than a letter.
     pub fn of(text: &str) -> Self {
         let (windows, tail) = text.as_bytes().as_chunks();
-        // A zero byte is in none of the classes that are counted.
-        let mut padded = [0; 16];
-        padded[..tail.len()].copy_from_slice(tail);
-        let (mut sums, mut counters) = ([0; 4], classes(&padded));
-        let mut runs = windows.chunks(MOST_WINDOWS);
-        loop {
-            for window in runs.next().unwrap_or_default() {
-                counters.iter_mut().zip(classes(window)).for_each(|(sum, more)| *sum += more);
-            }
-            sums.iter_mut()
-                .zip(std::mem::take(&mut counters))
-                .for_each(|(sum, it)| *sum += total(it));
-            if runs.len() == 0 {
-                break;
-            }
+        let mut thousandths = tail.iter().map(|&byte| u64::from(BY_BYTE[usize::from(byte)])).sum();
+        for run in windows.chunks(MOST_WINDOWS) {
+            thousandths += thousandths_in(run);
         }
-        let [letters, digits, spaces, non_ascii] = sums;
-        let punctuation = text.len() as u64 - letters - digits - spaces - non_ascii;
-        let thousandths =
-            180 * letters + 900 * digits + 70 * spaces + 350 * non_ascii + 700 * punctuation;
-        Self(u32::try_from(thousandths.div_ceil(1000)).unwrap_or(u32::MAX))
+        Self(u32::try_from(u64::div_ceil(thousandths, 1000)).unwrap_or(u32::MAX))
     }
+}
+
+/// The weight of a byte of each class, in thousandths.
+const LETTER: u16 = 180;
+const DIGIT: u16 = 900;
+const SPACE: u16 = 70;
+const NON_ASCII: u16 = 350;
+const PUNCTUATION: u16 = 700;
+
+const BY_BYTE: [u16; 256] = {
+    let (mut weights, mut byte) = ([NON_ASCII; 256], 0_u8);
+    while byte.is_ascii() {
+        weights[byte as usize] = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' => LETTER,
+            b'0'..=b'9' => DIGIT,
+            b' ' => SPACE,
+            _ => PUNCTUATION,
+        };
+        byte += 1;
+    }
+    weights
+};
+
+/// The sum of [`BY_BYTE`] over up to [`MOST_WINDOWS`] windows, 16 bytes at a time.
+fn thousandths_in(windows: &[[u8; 16]]) -> u64 {
+    let mut marks = [i8x16::ZERO; 4];
+    for window in windows {
+        marks.iter_mut().zip(classes(window)).for_each(|(sum, more)| *sum += more);
+    }
+    let counts = marks.map(total);
+    let punctuation = 16 * windows.len() as u64 - counts.iter().sum::<u64>();
+    let weighed = counts.into_iter().zip([LETTER, DIGIT, SPACE, NON_ASCII]);
+    weighed.chain([(punctuation, PUNCTUATION)]).map(|(count, it)| count * u64::from(it)).sum()
 }
 
 /// Each byte of a vector counts down, and more windows than this would take it below -127.

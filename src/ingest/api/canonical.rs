@@ -69,8 +69,8 @@ impl<'j, F: FnMut(&[Segment<'j>], Leaf<'j>)> Walk<'j, F> {
         if !value.is_object() {
             return self.verbatim(value);
         }
-        let mut fields: SmallVec<[_; 6]> =
-            value.fields().filter(|&(key, inner)| is_significant(value, key, inner)).collect();
+        let mut fields = SmallVec::<[_; 6]>::new();
+        fields.extend(value.fields().filter(|&(key, inner)| is_significant(value, key, inner)));
         fields.sort_by_key(|&(key, _)| key);
         for &(key, inner) in &fields {
             self.path.push(Segment::Key(key));

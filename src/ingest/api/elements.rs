@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::block;
 use super::parsed_call::{
@@ -39,7 +39,8 @@ impl<'r> ElementReader<'r> {
         known: Option<&'r SharedCache>,
         origin: Option<(u32, u64)>,
     ) -> Self {
-        let (new, new_by_key, common_replies) = Default::default();
+        let (new, common_replies) = Default::default();
+        let new_by_key = FxHashMap::with_capacity_and_hasher(200, FxBuildHasher);
         Self { store, known, origin, new, new_by_key, common_replies }
     }
 

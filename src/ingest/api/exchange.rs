@@ -152,7 +152,7 @@ impl<'r> CallParser<'r> {
             call.config.billing.provider,
             Provider::DeepSeek | Provider::Moonshot | Provider::Qwen | Provider::XAi
         );
-        let is_claude = !is_other_vendor && (model.is_empty() || model.contains("claude"));
+        let is_claude = || !is_other_vendor && (model.is_empty() || model.contains("claude"));
         let mut items = std::mem::take(&mut self.spare_prompt);
         items.clear();
         prompt::read(request.body, protocol, is_claude, &mut self.elements, arena, &mut items);

@@ -38,12 +38,13 @@ pub fn parts<'j>(body: Json<'j>, arena: Arena<'j>) -> impl Iterator<Item = (Fiel
 pub fn read(
     body: Json,
     protocol: &dyn Protocol,
-    ignores_attribution: bool,
+    ignores_attribution: impl Fn() -> bool,
     elements: &mut ElementReader,
     arena: Arena,
     items: &mut Vec<PromptItem>,
 ) {
-    let mut parts: SmallVec<[_; 4]> = parts(body, arena).collect();
+    let (found, mut parts) = (parts(body, arena), SmallVec::<[_; 4]>::new());
+    parts.extend(found);
     parts.sort_by_key(|(field, _)| *field);
     parts.dedup_by_key(|(field, _)| *field);
     let is_own = |field: Field| protocol.prompt_fields().contains(&field.path());
@@ -61,7 +62,7 @@ pub fn read(
     };
 
     for &(field, part) in &parts {
-        if !is_own(field) && is_repeat(field, part) {
+        if parts.len() > 1 && !is_own(field) && is_repeat(field, part) {
             continue;
         }
         let listed = if part.is_list() { part.as_slice() } else { std::slice::from_ref(&part) };
@@ -71,7 +72,7 @@ pub fn read(
             items.push(PromptItem {
                 place: Place::new(field, part.is_list().then_some(index)),
                 element,
-                skips_first_block: ignores_attribution && is_first && element.traits.attribution,
+                skips_first_block: is_first && element.traits.attribution && ignores_attribution(),
             });
         }
     }

@@ -43,6 +43,7 @@ pub fn protocol(api: Api) -> &'static dyn Protocol {
 }
 
 /// Splits one element of a request into the blocks that the model sees.
+#[inline]
 pub fn split(section: Section, element: Json) -> RawBlocks {
     let (element, mut blocks) = (*element.resolved(), RawBlocks::new(classify));
     match section {
@@ -64,6 +65,7 @@ pub fn split(section: Section, element: Json) -> RawBlocks {
 }
 
 /// Like [`split`], for a message or an item of a response, which may have no role.
+#[inline]
 pub fn split_reply(element: Json) -> RawBlocks {
     let mut blocks = RawBlocks::new(classify);
     if !matches!(element["type"].str(), "" | "message") {

@@ -1,8 +1,8 @@
 //! Remembers the length and hash of values that were parsed before, so that they can be skipped.
 
 use super::layouts::Layouts;
-use crate::ingest::shared_cache::SharedCache;
-use crate::model::{hash, mix};
+use crate::ingest::shared_cache::{BUCKET_BITS, SharedCache};
+use crate::model::hash;
 
 /// A value is looked up by this many of its first bytes. A shorter one is quicker to parse.
 const OPENING_BYTES: usize = 128;
@@ -34,6 +34,9 @@ pub struct KnownValue {
 /// The first key combines the value's first bytes with the list item before it. This separates
 /// messages that were made from one template. The second key is the first bytes alone, which find a
 /// value again after an edit, or in a shuffled list of tools.
+///
+/// The item before alone chooses the first key's bucket in the cache. That bucket is fetched from
+/// memory while the item is being hashed.
 #[derive(Clone, Copy)]
 pub struct MemoKeys([u64; 2]);
 
@@ -42,7 +45,7 @@ impl MemoKeys {
     pub fn new(bytes: &[u8], previous: u64, is_quoted: bool) -> Option<Self> {
         // JSON inside a string is escaped differently, so it must not share keys with plain JSON.
         let opening = hash(bytes.get(..OPENING_BYTES)?) ^ u64::from(is_quoted);
-        Some(Self([mix(opening, previous), opening]))
+        Some(Self([previous & BUCKET_BITS | opening & !BUCKET_BITS, opening]))
     }
 }
 
@@ -64,6 +67,7 @@ impl Memo {
     #[inline]
     pub fn recall(&self, keys: MemoKeys, bytes: &[u8]) -> Option<KnownValue> {
         let check = |entry: u64| {
+            self.prefetch_after(entry);
             let (len, spans_lines) = ((entry & LEN_MASK) as usize, entry & SPANS_LINES != 0);
             let value = KnownValue { len, hash: hash(bytes.get(..len)?), spans_lines };
             (value.entry() == entry).then_some(value)
@@ -74,6 +78,14 @@ impl Memo {
         first.and_then(check).or_else(|| {
             self.values.get(anywhere).filter(|&second| Some(second) != first).and_then(check)
         })
+    }
+
+    /// Prepares the lookups that follow a value: that of the next value, and that of its element.
+    /// Only the [`BUCKET_BITS`] of the value's `hash` matter.
+    #[inline]
+    pub fn prefetch_after(&self, hash: u64) {
+        self.values.prefetch(hash);
+        self.elements.prefetch(hash);
     }
 
     pub fn learn(&self, keys: MemoKeys, value: KnownValue) {

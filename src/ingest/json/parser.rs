@@ -412,6 +412,7 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
         };
         let (len, spans_lines) = (self.at - start, self.last_line_end > start);
         *previous = hash(&rest[..len]);
+        self.memo.inspect(|memo| memo.prefetch_after(*previous));
         if let Some((memo, keys)) = memo {
             memo.learn(keys, KnownValue { len, hash: *previous, spans_lines });
         }
@@ -427,10 +428,6 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
         object: Option<&'a Object<'a>>,
         embedded: Option<Json<'a>>,
     ) -> &'a LazyValue<'a> {
-        if let Some((memo, hash)) = self.memo.zip(hash) {
-            // The reader of the prompt looks this up next.
-            memo.elements.prefetch(hash);
-        }
         let raw = &self.text[start..self.at];
         let spelling = Spelling { raw, is_quoted: QUOTED, offset: self.offset_of(start), hash };
         let value = || object.map(Json::Object).map_or_else(OnceCell::new, OnceCell::from);

@@ -10,8 +10,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::decompress::{ByteCounter, Decompressor, RECORD_LIMIT, TooLarge};
 use super::walk::Source;
 
-/// Small enough to stay in a core's cache between being read and being parsed.
-const CHUNK_BYTES: usize = 256 << 10;
+/// A smaller chunk would fit a core's cache better, but each has a fixed cost that outweighs that.
+const CHUNK_BYTES: usize = 512 << 10;
 
 #[derive(Default)]
 pub struct Chunk {

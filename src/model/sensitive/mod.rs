@@ -42,12 +42,12 @@ pub fn with_hashes(text: &str, ranges: impl IntoIterator<Item = Range<usize>>) -
 /// Replaces the end of `name`, from its first secret on, with a hash. Baselines store the result,
 /// so it must not change between releases.
 pub fn disguised(name: &str) -> String {
-    cut_at_first(name, secrets::all(name))
+    cut_at_first(name, secrets::all(name)).into_owned()
 }
 
 /// Like [`disguised`], for a label's value. Session ids look random too, so a random value counts
 /// as a secret only if the label has a name such as `api_key`.
-pub fn disguised_label(name: &str, value: &str) -> String {
+pub fn disguised_label<'v>(name: &str, value: &'v str) -> Cow<'v, str> {
     /// A longer value is hashed whole. Nobody groups calls by such a value, and searching it for
     /// secrets would be slow.
     const LONGEST: usize = 4096;
@@ -55,19 +55,19 @@ pub fn disguised_label(name: &str, value: &str) -> String {
     if value.len() > LONGEST || secrets::names_password(&name) {
         cut_at_first(value, std::iter::once(0..value.len()))
     } else if secrets::names_key(&name) {
-        disguised(value)
+        disguised(value).into()
     } else {
         cut_at_first(value, secrets::announced(value))
     }
 }
 
-fn cut_at_first(text: &str, secrets: impl Iterator<Item = Range<usize>>) -> String {
+fn cut_at_first(text: &str, secrets: impl Iterator<Item = Range<usize>>) -> Cow<'_, str> {
     // A value that was disguised before stays as it is.
     let starts =
         secrets.map(|secret| secret.start).filter(|&at| !text[at..].starts_with(HASH_MARK));
     match starts.min() {
-        Some(start) => format!("{}{HASH_MARK}{:012x}", &text[..start], hash(text) >> 16),
-        None => text.to_owned(),
+        Some(start) => format!("{}{HASH_MARK}{:012x}", &text[..start], hash(text) >> 16).into(),
+        None => text.into(),
     }
 }
 
