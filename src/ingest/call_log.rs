@@ -129,7 +129,7 @@ impl CallLog {
     ) -> Vec<T> {
         let source = |node| {
             let (span, index) = self.prompts.source(node)?;
-            Some((self.prompts[node].place.field.section(), span, index))
+            Some((self.prompts[node].place.field().section(), span, index))
         };
         let sources: Vec<_> = nodes.into_iter().filter_map(source).collect();
         let (mut seen, mut bump) = (Vec::new(), Bump::new());

@@ -95,30 +95,31 @@ impl Field {
 }
 
 /// The position of a message or tool in its request, such as `messages[3]`.
+///
+/// Every node has one, so it is packed: the low byte is the field, and the rest is the index plus
+/// one, or zero for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub field: Field,
-    /// The index plus one, or zero for none. Every node has a place, so this takes only three bytes.
-    position: [u8; 3],
-}
+pub struct Place(pub(super) u32);
 
 impl Place {
     /// `index` is `None` where the field holds one value, not a list.
     pub fn new(field: Field, index: Option<u32>) -> Self {
         let position = index.map_or(0, |index| index.saturating_add(1).min(0xff_ffff));
-        let [low, middle, high, _] = position.to_le_bytes();
-        Self { field, position: [low, middle, high] }
+        Self(position << 8 | u32::from(field.0))
+    }
+
+    pub fn field(self) -> Field {
+        Field(self.0 as u8)
     }
 
     pub fn index(self) -> Option<u32> {
-        let [low, middle, high] = self.position;
-        u32::from_le_bytes([low, middle, high, 0]).checked_sub(1)
+        (self.0 >> 8).checked_sub(1)
     }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.field.path())?;
+        f.write_str(self.field().path())?;
         self.index().map_or(Ok(()), |index| write!(f, "[{index}]"))
     }
 }

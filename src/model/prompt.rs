@@ -373,7 +373,7 @@ impl PromptTree {
     ) {
         let block = &self.blocks[id as usize];
         let opens = whole && block.role == Role::System && prompt[Section::History].is_empty();
-        let section = match place.field.section() {
+        let section = match place.field().section() {
             Section::History if opens && block.kind == Kind::Tool => Section::Tools,
             Section::History if opens => Section::System,
             section => section,
@@ -411,9 +411,8 @@ impl PromptTree {
         } else if (first.parent, first.place, first.breakpoint) == (parent, place, breakpoint) {
             return *first_id;
         } else {
-            let spelling = u64::from(place.index().unwrap_or(u32::MAX)) << 16
-                | u64::from(place.field.0) << 8
-                | breakpoint.map_or(0, |lifetime| lifetime as u64 + 1);
+            let spelling =
+                u64::from(place.0) << 8 | breakpoint.map_or(0, |lifetime| lifetime as u64 + 1);
             let key = mix(mix(0, (parent.index() as u64) << 32 | u64::from(id)), spelling);
             let known = *self.index.others.entry(key).or_insert(next);
             if known != next {

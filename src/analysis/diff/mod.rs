@@ -42,7 +42,7 @@ pub fn within_conversation(pair: Pair, history: HistoryChange) -> Vec<Change> {
     }
     if history == HistoryChange::Unknown {
         // A system message that seems to be missing may be in the part that was not logged.
-        let in_history = |node| pair.prompts()[node].place.field.section() == Section::History;
+        let in_history = |node| pair.prompts()[node].place.field().section() == Section::History;
         changes.retain(|change| !change.old.into_iter().chain(change.new).any(in_history));
     }
     if let Some(replacement) = preamble::replacement(pair, &changes) {

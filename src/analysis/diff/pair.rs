@@ -68,9 +68,9 @@ impl<'a> Pair<'a> {
     ) -> Change {
         let (prompts, end) = (self.prompts(), self.ends(section).1);
         let mut place = prompts[new.or(old).unwrap_or(end)].place;
-        if new.is_none() && !end.is_empty() && prompts[end].place.field == place.field {
+        if new.is_none() && !end.is_empty() && prompts[end].place.field() == place.field() {
             let past_end = prompts[end].place.index().map(|last| last + 1);
-            place = Place::new(place.field, place.index().min(past_end));
+            place = Place::new(place.field(), place.index().min(past_end));
         }
         let before = new.map_or(end, |new| prompts[new].parent);
         let intact = prompts.weight_before(self.new_prompt(), section) + prompts[before].weight;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::model::CallId;
+use crate::model::{CallId, prefetch};
 
 /// A map from keys to calls, which is built once and then read from many threads.
 ///
@@ -55,14 +55,24 @@ impl CallIndex {
         self.shards.iter().all(|shard| shard.entries.is_empty())
     }
 
-    fn entries(&self, key: u64) -> &[(u32, CallId)] {
-        let key = shorten(key);
+    /// Makes later lookups of these keys fast.
+    pub fn prefetch(&self, keys: impl IntoIterator<Item = u64>) {
+        keys.into_iter().filter_map(|key| self.bucket(shorten(key)).first()).for_each(prefetch);
+    }
+
+    /// The entries whose keys start like this one.
+    #[inline]
+    fn bucket(&self, key: u32) -> &[(u32, CallId)] {
         let Some(shard) = self.shards.get(key as usize & self.shards.len().wrapping_sub(1)) else {
             return &[];
         };
         let bucket = (key >> shard.shift) as usize;
-        let entries =
-            &shard.entries[shard.buckets[bucket] as usize..shard.buckets[bucket + 1] as usize];
+        &shard.entries[shard.buckets[bucket] as usize..shard.buckets[bucket + 1] as usize]
+    }
+
+    fn entries(&self, key: u64) -> &[(u32, CallId)] {
+        let key = shorten(key);
+        let entries = self.bucket(key);
         // Most buckets have only a few entries, and those are quicker to count than to search.
         if entries.len() <= 8 {
             let count = |is_before: fn(u32, u32) -> bool| {

@@ -131,9 +131,10 @@ impl<'a> QuoteFinder<'a> {
         let mut seen = FxHashSet::default();
         let system_key =
             |id| log.prompts[log.call(id).prompt.unwrap_or_default()[Section::System]].key;
-        let has_new_system: Vec<_> =
-            CallId::all(count).map(|id| seen.insert(system_key(id))).collect();
-        let may_quote = self.which_follow_a_conversation();
+        let (has_new_system, may_quote) = rayon::join(
+            || Vec::from_iter(CallId::all(count).map(|id| seen.insert(system_key(id)))),
+            || self.which_follow_a_conversation(),
+        );
         let search = |id: CallId| {
             let call = log.call(id);
             let mut nodes = match self.links[id].parent() {
@@ -152,8 +153,11 @@ impl<'a> QuoteFinder<'a> {
                 block.kind == Kind::Text && block.weight >= LEAST_QUOTING_WEIGHT
             });
             let text = log.text(nodes);
-            let receivers = Quotes::runs(text.as_bytes()).filter_map(|run| {
-                let mut earlier = index.before(mix(0, run.into()), id).take(4);
+            let keys: Vec<_> =
+                Quotes::runs(text.as_bytes()).map(|run| mix(0, run.into())).collect();
+            index.prefetch(keys.iter().copied());
+            let receivers = keys.into_iter().filter_map(|key| {
+                let mut earlier = index.before(key, id).take(4);
                 earlier.find(|&other| self.is_close(other, id))
             });
             let mut receivers: Vec<_> = receivers.collect();

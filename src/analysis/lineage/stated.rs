@@ -137,7 +137,7 @@ fn complete_prompt(log: &mut CallLog, id: CallId, parent: CallId) {
         // messages that opened the history.
         let preamble = [Section::Tools, Section::System].map(|at| prompts.beyond(0, held[at]));
         let mut kept = preamble.concat();
-        kept.retain(|&node| prompts[node].place.field.section() == Section::History);
+        kept.retain(|&node| prompts[node].place.field().section() == Section::History);
         prompt.set(Section::History, NodeId::default());
         append(prompts, &mut prompt, kept);
         prompt.set(Section::History, held[Section::History]);

@@ -8,7 +8,7 @@ use crate::analysis::Analysis;
 use crate::analysis::histories::{BlockContent, Histories, SizedBlock};
 use crate::analysis::replay::{Batch, CallOrder, Workload};
 use crate::model::{
-    AppId, CallCost, CallId, Kind, NodeId, Section, Tokens, ToolId, Usd, Weight, nearest,
+    AppId, CallCost, CallId, Kind, NodeId, Section, Tokens, ToolId, Usd, Weight, nearest, prefetch,
 };
 
 impl Attribution {
@@ -37,10 +37,13 @@ impl Attribution {
             result: Self::default(),
             bill: Usd::ZERO,
         };
+        let replies = batch.slots.iter().map(|slot| analysis.log.call(slot.call).answer.reply);
+        replies.flat_map(|reply| analysis.log.prompts.reply(reply)).for_each(prefetch);
+        batch.slots.iter().for_each(|slot| ledger.count_tool_calls_in_reply(slot.call));
         for (index, (slot, history)) in batch.slots.iter().zip(&histories.calls).enumerate() {
             let parent = slot.parent(index).map(|at| batch.slots[at].call);
             ledger.charge_call(slot.call, history.last);
-            ledger.count_tool_calls(slot.call, parent, histories.added_by(history));
+            ledger.count_tool_calls_in_history(parent, histories.added_by(history));
         }
         ledger.settle_toolsets();
         ledger.settle_blocks();
@@ -157,21 +160,24 @@ impl BatchLedger<'_> {
         }
     }
 
-    /// Counts each tool call where the log first shows it. That is in a reply or, if the log lacks
-    /// the reply, among the blocks that the next call has `added` to the history.
-    fn count_tool_calls(&mut self, id: CallId, parent: Option<CallId>, added: &[SizedBlock]) {
+    fn count_tool_calls_in_reply(&mut self, id: CallId) {
         let (log, prompts) = (&self.analysis.log, &self.analysis.log.prompts);
-        let mut count = |tool| self.result.tool(tool, prompts.tool_name(tool)).calls += 1;
         for tool in prompts.tools_called(log.call(id).answer.reply) {
             self.called_in_replies.insert((id, tool));
-            count(tool);
+            self.result.tool(tool, prompts.tool_name(tool)).calls += 1;
         }
+    }
+
+    /// Counts the tool calls that a call has `added` to its history, and that the log has no reply
+    /// for.
+    fn count_tool_calls_in_history(&mut self, parent: Option<CallId>, added: &[SizedBlock]) {
+        let prompts = &self.analysis.log.prompts;
         for block in added.iter().filter(|block| !block.is_moved) {
             if let BlockContent::Logged(node) = block.content
                 && let Some(tool) = prompts.tool_called(prompts[node].block)
                 && !parent.is_some_and(|parent| self.called_in_replies.contains(&(parent, tool)))
             {
-                count(tool);
+                self.result.tool(tool, prompts.tool_name(tool)).calls += 1;
             }
         }
     }

@@ -107,8 +107,8 @@ impl<'j, F: FnMut(&[Segment<'j>], Leaf<'j>)> Walk<'j, F> {
             }
             Json::Number(digits) if is_long_integer(digits) => self.emit(Leaf::Literal(digits)),
             Json::Number(_) => self.emit(Leaf::Number(value.number().unwrap_or_default())),
-            Json::Bool(true) => self.emit(Leaf::Literal("true")),
-            Json::Bool(false) => self.emit(Leaf::Literal("false")),
+            Json::True => self.emit(Leaf::Literal("true")),
+            Json::False => self.emit(Leaf::Literal("false")),
             Json::Null | Json::Lazy(_) => self.emit(Leaf::Literal("null")),
         }
     }
@@ -135,7 +135,7 @@ fn is_long_integer(digits: &str) -> bool {
 /// Whether the field `key` of the object `holder` changes what the model sees.
 fn is_significant(holder: Json, key: &str, value: Json) -> bool {
     match (key, value) {
-        (_, Json::Null | Json::Bool(false) | Json::List([])) => false,
+        (_, Json::Null | Json::False | Json::List([])) => false,
         // `custom` is the default type of an Anthropic tool.
         ("type", _) if value.str() == "custom" => !holder["input_schema"].exists(),
         ("type", _) => !matches!(value.str(), "text" | "input_text" | "output_text"),

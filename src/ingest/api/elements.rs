@@ -6,9 +6,7 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::block;
-use super::parsed_call::{
-    Element, ElementBlocks, ElementTraits, NewElement, NewElements, NewReply,
-};
+use super::parsed_call::{Element, ElementTraits, NewElement, NewElements, NewReply};
 use super::raw_block::RawBlock;
 use super::registry::{split, split_reply};
 use crate::ingest::json::{Arena, Json};
@@ -28,7 +26,7 @@ pub struct ElementReader<'r> {
     /// The chunk's file and its offset in it, if its bytes can be read from there again.
     origin: Option<(u32, u64)>,
     new: NewElements,
-    new_by_key: FxHashMap<u64, u32>,
+    new_by_key: FxHashMap<u64, Element>,
     /// The short replies of this chunk, by their fingerprint.
     common_replies: FxHashMap<u64, NewReply>,
 }
@@ -69,12 +67,7 @@ impl<'r> ElementReader<'r> {
 
     #[inline]
     fn find(&self, key: u64) -> Option<Element> {
-        if let Some(entry) = self.known?.get(key) {
-            return Some(Element::from_cache_entry(entry));
-        }
-        let index = *self.new_by_key.get(&key)?;
-        let traits = self.new.elements[index as usize].traits;
-        Some(Element { blocks: ElementBlocks::New(index), traits })
+        self.known?.get(key).map(Element).or_else(|| self.new_by_key.get(&key).copied())
     }
 
     fn add(&mut self, key: u64, element: Option<(Section, Json)>) -> Element {
@@ -85,10 +78,10 @@ impl<'r> ElementReader<'r> {
             }
             None => (Span::default(), 0..0, ElementTraits::default()),
         };
-        let index = self.new.elements.len() as u32;
+        let added = Element::new(self.new.elements.len() as u32, traits);
         self.new.elements.push(NewElement { key, span, blocks, traits });
-        self.new_by_key.insert(key, index);
-        Element { blocks: ElementBlocks::New(index), traits }
+        self.new_by_key.insert(key, added);
+        added
     }
 
     /// Makes sure that the element's JSON can be read again later.

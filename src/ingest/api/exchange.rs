@@ -156,7 +156,7 @@ impl<'r> CallParser<'r> {
         let mut items = std::mem::take(&mut self.spare_prompt);
         items.clear();
         prompt::read(request.body, protocol, is_claude, &mut self.elements, arena, &mut items);
-        let forbidden = items.iter().find(|item| item.element.traits.forbidden_breakpoint);
+        let forbidden = items.iter().find(|item| item.element.traits().forbidden_breakpoint);
         call.config.forbidden_breakpoint = forbidden.map(|item| item.place);
         call.prompt = Some(items);
         call.config.user_agent = Some(request.header("user-agent")).filter(|it| !it.is_empty());

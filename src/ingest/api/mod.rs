@@ -29,7 +29,9 @@ mod vocabulary;
 pub use counts::{BadCount, Convention, Counts, MissingInput, count};
 pub use elements::ElementReader;
 pub use exchange::{CallParser, Exchange, LogMetadata, Parsed, is_request};
-pub use parsed_call::{ElementBlocks, NewElement, NewElements, NewReply, ParsedCall, PromptItem};
+pub use parsed_call::{
+    Element, ElementBlocks, NewElement, NewElements, NewReply, ParsedCall, PromptItem,
+};
 pub use raw_block::RawBlock;
 pub use registry::split;
 pub use usage::{LoggedUsage, read_usage};

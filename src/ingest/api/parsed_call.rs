@@ -58,10 +58,45 @@ pub struct PromptItem {
 }
 
 /// One item of `tools`, `system` or `messages`. It holds any number of blocks.
+///
+/// It is one word, which the memo can store: 32 bits for the first block or the index, 24 for the
+/// number of blocks, one to tell a new element from a known one, and 7 for the traits.
 #[derive(Clone, Copy, Debug)]
-pub struct Element {
-    pub blocks: ElementBlocks,
-    pub traits: ElementTraits,
+pub struct Element(pub u64);
+
+impl Element {
+    const IS_NEW: u64 = 1 << 7;
+
+    /// The element at this index in [`NewElements::elements`].
+    pub fn new(index: u32, traits: ElementTraits) -> Self {
+        Self(u64::from(index) << 32 | Self::IS_NEW | traits.bits())
+    }
+
+    /// An element whose blocks are in the prompt tree. Returns `None` if they are too many to pack.
+    pub fn known(blocks: &Range<BlockId>, traits: ElementTraits) -> Option<Self> {
+        let (first, count) = (u64::from(blocks.start), blocks.len() as u64);
+        (count < 1 << 24).then_some(Self(first << 32 | count << 8 | traits.bits()))
+    }
+
+    pub fn blocks(self) -> ElementBlocks {
+        let high = (self.0 >> 32) as u32;
+        match self.0 & Self::IS_NEW {
+            0 => ElementBlocks::Known { first: high, count: self.0 as u32 >> 8 },
+            _ => ElementBlocks::New(high),
+        }
+    }
+
+    #[inline]
+    pub fn traits(self) -> ElementTraits {
+        let bits = self.0 as usize;
+        ElementTraits {
+            section: Section::ALL.get(bits & 3).copied(),
+            breakpoint_on_previous: [Lifetime::Short, Lifetime::Long].get(bits >> 2 & 3).copied(),
+            forbidden_breakpoint: bits & 1 << 4 != 0,
+            attribution: bits & 1 << 5 != 0,
+            is_system: bits & 1 << 6 != 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +122,17 @@ pub struct ElementTraits {
     pub is_system: bool,
 }
 
+impl ElementTraits {
+    /// The reverse of [`Element::traits`].
+    fn bits(self) -> u64 {
+        self.section.map_or(3, |section| section as u64)
+            | self.breakpoint_on_previous.map_or(3, |lifetime| lifetime as u64) << 2
+            | u64::from(self.forbidden_breakpoint) << 4
+            | u64::from(self.attribution) << 5
+            | u64::from(self.is_system) << 6
+    }
+}
+
 /// The blocks that one chunk of a log adds to the prompt tree.
 #[derive(Default)]
 pub struct NewElements {
@@ -103,42 +149,4 @@ pub struct NewElement {
     pub span: Span,
     pub blocks: Range<u32>,
     pub traits: ElementTraits,
-}
-
-impl NewElement {
-    /// Packs this element into a value for the cache of known elements: 32 bits for `first`, the id
-    /// of its first block, 24 for the number of blocks, and 8 for the traits. Returns `None` if
-    /// there are too many blocks.
-    pub fn cache_entry(&self, first: BlockId) -> Option<u64> {
-        let traits = self.traits;
-        let bits = traits.section.map_or(3, |section| section as u64)
-            | traits.breakpoint_on_previous.map_or(3, |lifetime| lifetime as u64) << 2
-            | u64::from(traits.forbidden_breakpoint) << 4
-            | u64::from(traits.attribution) << 5
-            | u64::from(traits.is_system) << 6;
-        let count = self.blocks.len() as u64;
-        (count < 1 << 24).then_some(u64::from(first) << 32 | count << 8 | bits)
-    }
-}
-
-impl Element {
-    /// The reverse of [`NewElement::cache_entry`].
-    pub fn from_cache_entry(entry: u64) -> Self {
-        let bits = entry as usize;
-        Self {
-            blocks: ElementBlocks::Known {
-                first: (entry >> 32) as BlockId,
-                count: entry as u32 >> 8,
-            },
-            traits: ElementTraits {
-                section: Section::ALL.get(bits & 3).copied(),
-                breakpoint_on_previous: [Lifetime::Short, Lifetime::Long]
-                    .get(bits >> 2 & 3)
-                    .copied(),
-                forbidden_breakpoint: bits & 1 << 4 != 0,
-                attribution: bits & 1 << 5 != 0,
-                is_system: bits & 1 << 6 != 0,
-            },
-        }
-    }
 }

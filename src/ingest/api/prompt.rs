@@ -72,7 +72,9 @@ pub fn read(
             items.push(PromptItem {
                 place: Place::new(field, part.is_list().then_some(index)),
                 element,
-                skips_first_block: is_first && element.traits.attribution && ignores_attribution(),
+                skips_first_block: is_first
+                    && element.traits().attribution
+                    && ignores_attribution(),
             });
         }
     }

@@ -70,7 +70,7 @@ fn read(record: Json, sink: &mut Sink) -> Result<(), Damage> {
     };
     let Some(mut call) = sink.parse(&exchange)? else { return Ok(()) };
     // Before version 1.115, a payload in Anthropic's format lacks a system prompt that is in blocks.
-    let mut elements = call.prompt.iter().flatten().map(|item| item.element.traits);
+    let mut elements = call.prompt.iter().flatten().map(|item| item.element.traits());
     let first = elements.find(|traits| traits.section != Some(Section::Tools));
     let lacks_system =
         is_payload && is_anthropic_format && !first.is_some_and(|first| first.is_system);

@@ -52,7 +52,7 @@ fn add_prompt(traced: &TracedPrompt, call: &mut ParsedCall, sink: &mut Sink) {
         items.push(PromptItem {
             place,
             element,
-            skips_first_block: is_claude && element.traits.attribution,
+            skips_first_block: is_claude && element.traits().attribution,
         });
     };
     for (section, part) in Section::ALL.into_iter().zip(logged) {
@@ -61,7 +61,7 @@ fn add_prompt(traced: &TracedPrompt, call: &mut ParsedCall, sink: &mut Sink) {
         let part = arena.unquote_or_keep(part);
         for item in part.items() {
             let element = sink.parser.elements.read_rebuilt(section, item, rebuild, arena);
-            if let Some(section) = element.traits.section {
+            if let Some(section) = element.traits().section {
                 add(section, element, true);
             }
         }
@@ -73,7 +73,7 @@ fn add_prompt(traced: &TracedPrompt, call: &mut ParsedCall, sink: &mut Sink) {
     let Some(first) = messages.first() else { return };
     call.config.unlogged = Unlogged {
         tools: tools.is_empty(),
-        system: !traced.system.exists() && !first.element.traits.is_system,
+        system: !traced.system.exists() && !first.element.traits().is_system,
         breakpoints: true,
         text: logged.iter().any(|part| part.mentions("__REDACTED__")),
     };

@@ -41,11 +41,14 @@ pub struct KnownValue {
 pub struct MemoKeys([u64; 2]);
 
 impl MemoKeys {
-    /// For the value that `bytes` start with. `previous` is the hash of the list item before it.
+    /// For the value that `bytes` start with. `previous` is the hash of the list item before it,
+    /// or zero.
+    #[inline(always)]
     pub fn new(bytes: &[u8], previous: u64, is_quoted: bool) -> Option<Self> {
         // JSON inside a string is escaped differently, so it must not share keys with plain JSON.
         let opening = hash(bytes.get(..OPENING_BYTES)?) ^ u64::from(is_quoted);
-        Some(Self([previous & BUCKET_BITS | opening & !BUCKET_BITS, opening]))
+        let bucket = if previous == 0 { opening } else { previous };
+        Some(Self([bucket & BUCKET_BITS | opening & !BUCKET_BITS, opening]))
     }
 }
 
@@ -64,7 +67,7 @@ impl Memo {
     }
 
     /// The value that `bytes` start with, if it is known.
-    #[inline]
+    #[inline(always)]
     pub fn recall(&self, keys: MemoKeys, bytes: &[u8]) -> Option<KnownValue> {
         let check = |entry: u64| {
             self.prefetch_after(entry);
@@ -73,7 +76,6 @@ impl Memo {
             (value.entry() == entry).then_some(value)
         };
         let [after_previous, anywhere] = keys.0;
-        self.values.prefetch(anywhere);
         let first = self.values.get(after_previous);
         first.and_then(check).or_else(|| {
             self.values.get(anywhere).filter(|&second| Some(second) != first).and_then(check)

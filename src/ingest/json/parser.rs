@@ -461,8 +461,8 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
         self.at += rest.iter().take_while(|byte| is_in_word(byte)).count();
         match &self.text[start..self.at] {
             "null" | "NaN" | "Infinity" | "-Infinity" => Some(Json::Null),
-            "true" => Some(Json::Bool(true)),
-            "false" => Some(Json::Bool(false)),
+            "true" => Some(Json::True),
+            "false" => Some(Json::False),
             word if is_number(word) => Some(Json::Number(word)),
             word if word.len() == rest.len() => self.fail(Malformed::Unfinished),
             _ => self.fail(Malformed::Syntax("expected a value")),

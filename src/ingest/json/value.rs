@@ -19,7 +19,9 @@ use crate::model::{hash, mix};
 pub enum Json<'a> {
     #[default]
     Null,
-    Bool(bool),
+    // A `Bool(bool)` would have a field of one byte, and every value would be copied in odd pieces.
+    False,
+    True,
     /// The number as it was spelled, so that large integers stay exact.
     Number(&'a str),
     Text(&'a str),
@@ -102,11 +104,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn is_true(&self) -> bool {
-        matches!(self, Self::Bool(true))
+        matches!(self, Self::True)
     }
 
     pub fn is_false(&self) -> bool {
-        matches!(self, Self::Bool(false))
+        matches!(self, Self::False)
     }
 
     #[inline]
@@ -252,7 +254,8 @@ impl<'a> Json<'a> {
                 spelling.hash.unwrap_or_else(|| hash(spelling.raw))
             }
             Self::Null => 0,
-            Self::Bool(value) => mix(1, u64::from(*value)),
+            Self::False => mix(1, 0),
+            Self::True => mix(1, 1),
             Self::Number(digits) => mix(2, hash(digits)),
             Self::Text(text) => mix(3, hash(text)),
             Self::List(items) => items.iter().fold(4, |sum, item| mix(sum, item.fingerprint())),
@@ -311,7 +314,8 @@ impl fmt::Display for Json<'_> {
         match self {
             Self::Lazy(lazy) => lazy.value().fmt(f),
             Self::Null => f.write_str("null"),
-            Self::Bool(value) => write!(f, "{value}"),
+            Self::False => f.write_str("false"),
+            Self::True => f.write_str("true"),
             Self::Number(digits) => f.write_str(digits),
             Self::Text(text) => f.write_str(&serde_json::to_string(text).map_err(|_| fmt::Error)?),
             Self::List(items) => {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ingest::api::{ElementBlocks, NewElement, NewElements, NewReply, PromptItem};
+use crate::ingest::api::{Element, ElementBlocks, NewElement, NewElements, NewReply, PromptItem};
 use crate::ingest::json::Memo;
 use crate::ingest::packed_calls::{PackedCall, PackedCalls};
 use crate::model::{
@@ -77,7 +77,7 @@ impl<'c> Collector<'c> {
     pub fn start_chunk(&mut self, chunk: &PackedCalls, new: &NewElements) {
         self.chunk_routes.clear();
         self.chunk_elements.clear();
-        let known_blocks = chunk.items.iter().filter_map(|item| match item.element.blocks {
+        let known_blocks = chunk.items.iter().filter_map(|item| match item.element.blocks() {
             ElementBlocks::Known { first, count: 1.. } => Some(first),
             _ => None,
         });
@@ -120,15 +120,16 @@ impl<'c> Collector<'c> {
                 (first_block, false, is_announced)
             }
         };
-        self.chunk_elements.push(first_block..first_block + element.blocks.len() as BlockId);
+        let blocks = first_block..first_block + element.blocks.len() as BlockId;
         if let Some(Memo { elements: known, .. }) = self.memo.filter(|_| is_announced)
-            && let Some(entry) = element.cache_entry(first_block)
+            && let Some(Element(entry)) = Element::known(&blocks, element.traits)
         {
             self.recent_elements += 1;
             self.forgotten_elements +=
                 usize::from(was_announced && known.get(element.key).is_none());
             known.put(element.key, entry);
         }
+        self.chunk_elements.push(blocks);
     }
 
     /// Makes the memo larger if many elements had to be read a second time.
@@ -219,10 +220,10 @@ impl<'c> Collector<'c> {
     fn add_prompt(&mut self, items: &[PromptItem], is_whole: bool) -> Prompt {
         let mut prompt = Prompt::default();
         for &PromptItem { place, element, skips_first_block } in items {
-            if let Some(lifetime) = element.traits.breakpoint_on_previous {
-                self.prompts.mark_last(&mut prompt, place.field.section(), lifetime);
+            if let Some(lifetime) = element.traits().breakpoint_on_previous {
+                self.prompts.mark_last(&mut prompt, place.field().section(), lifetime);
             }
-            let blocks = match element.blocks {
+            let blocks = match element.blocks() {
                 ElementBlocks::Known { first, count } => first..first + count,
                 ElementBlocks::New(index) => self.chunk_elements[index as usize].clone(),
             };

@@ -162,7 +162,7 @@ pub fn failure<'j>(record: Json<'j>, has_request: bool, response: Json) -> Json<
 
 fn is_blank(value: Json) -> bool {
     match value {
-        Json::Null | Json::Bool(false) | Json::Text("") => true,
+        Json::Null | Json::False | Json::Text("") => true,
         Json::Object(_) => value.fields().len() == 0,
         _ => false,
     }

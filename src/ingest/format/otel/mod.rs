@@ -83,7 +83,7 @@ fn read_span(span: Json, resource: Json, sink: &mut Sink) -> Result<(), Damage> 
             model,
             provider: provider.and_then(values::provider),
             usage,
-            error: if failed { span["status"].or(Json::Bool(true)) } else { Json::Null },
+            error: if failed { span["status"].or(Json::True) } else { Json::Null },
         },
         ..Exchange::default()
     };
