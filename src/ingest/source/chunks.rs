@@ -11,7 +11,7 @@ use super::decompress::{ByteCounter, Decompressor, RECORD_LIMIT, TooLarge};
 use super::walk::Source;
 
 /// A smaller chunk would fit a core's cache better, but each has a fixed cost that outweighs that.
-const CHUNK_BYTES: usize = 512 << 10;
+const CHUNK_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Chunk {
@@ -150,6 +150,10 @@ impl<'p> Chunks<'p> {
     /// Returns the next chunk: the buffered bytes before the last line that starts a record. That
     /// record may be incomplete, so it stays in the buffer.
     fn cut(&mut self) -> io::Result<Chunk> {
+        // Read into a buffer of this thread's own. Writing to one that another core used last would
+        // have to take each line out of that core's cache.
+        let carried = std::mem::replace(&mut self.ahead.bytes, buffer());
+        self.ahead.bytes.extend_from_slice(&carried);
         let mut searched = 0;
         while !self.ahead.is_last {
             let bytes = &mut self.ahead.bytes;
@@ -158,10 +162,8 @@ impl<'p> Chunks<'p> {
             if let Some(end) =
                 line_starts.find(|&at| bytes.get(at).copied().is_some_and(starts_record))
             {
-                let mut carried = buffer();
-                carried.extend(bytes.drain(end..));
                 let rest = Chunk {
-                    bytes: carried,
+                    bytes: bytes.split_off(end),
                     offset: self.ahead.offset.map(|offset| offset + end as u64),
                     is_last: false,
                 };
