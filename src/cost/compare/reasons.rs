@@ -91,6 +91,10 @@ impl Spending {
         self.prompt_parts.iter().map(|part| part.usd).sum()
     }
 
+    fn has_tools(&self) -> bool {
+        self.prompt_parts.iter().any(|part| part.kind == ReasonKind::Tools)
+    }
+
     fn prompt_tokens(&self) -> f64 {
         self.prompt_parts.iter().map(|part| part.tokens as f64).sum()
     }
@@ -138,11 +142,19 @@ pub fn reasons(app: &str, base: &Spending, new: &Spending) -> Vec<Reason> {
     let mut explained = add(ReasonKind::Calls, None, scaled(base.usd()), calls);
 
     let mut prompt_usd = base.prompt_usd() + scaled(base.prompt_usd());
-    for change in runs.part_changes() {
+    let (changes, unexplained_tokens) = runs.part_changes();
+    for change in changes {
         let Some(part) = change.new.or(change.base) else { continue };
         let usd = Usd::from_dollars(change.added_tokens * runs.base_price_of(part));
         prompt_usd += usd;
         explained += add(part.kind, part.tool.as_ref(), usd, change.describe(part, &runs));
+    }
+
+    if unexplained_tokens.abs() >= 1.0 {
+        let usd = Usd::from_dollars(unexplained_tokens * base.price_paid(|_| true).unwrap_or(0.0));
+        let (kind, message) = runs.describe_unexplained(unexplained_tokens);
+        prompt_usd += usd;
+        explained += add(kind, None, usd, message);
     }
 
     let added_output = new.output_tokens as f64 - base.output_tokens as f64 * runs.call_ratio;
@@ -164,7 +176,8 @@ pub fn reasons(app: &str, base: &Spending, new: &Spending) -> Vec<Reason> {
 }
 
 impl<'a> Runs<'a> {
-    fn part_changes(&self) -> Vec<PartChange<'a>> {
+    /// The change of each part, and the change in billed tokens that those do not explain.
+    fn part_changes(&self) -> (Vec<PartChange<'a>>, f64) {
         let key = |part: &'a PromptPart| (part.kind, part.tool.as_deref());
         let mut pairs = BTreeMap::<_, [Option<&PromptPart>; 2]>::new();
         for (run, spending) in [self.base, self.new].into_iter().enumerate() {
@@ -186,11 +199,35 @@ impl<'a> Runs<'a> {
             added_tokens: size(new) - size(base) * self.call_ratio,
         };
         let mut changes: Vec<_> = pairs.into_values().map(change).collect();
-        if self.base.models == self.new.models {
-            let billed = self.new.prompt_tokens() - self.base.prompt_tokens() * self.call_ratio;
-            fit_to_usage(&mut changes, billed);
+        if self.base.models != self.new.models {
+            return (changes, 0.0);
         }
-        changes
+        let billed = self.new.prompt_tokens() - self.base.prompt_tokens() * self.call_ratio;
+        fit_to_usage(&mut changes, billed);
+        let explained: f64 = changes.iter().map(|change| change.added_tokens).sum();
+        (changes, billed - explained)
+    }
+
+    /// Providers add instructions of their own to a prompt that has any tool, and bill them.
+    fn describe_unexplained(&self, tokens: f64) -> (ReasonKind, String) {
+        let size = per_call(tokens, self.new.calls);
+        let instructions = |verb| {
+            (
+                ReasonKind::Tools,
+                format!("the provider's instructions for tools were {verb} ({size})"),
+            )
+        };
+        match (self.base.has_tools(), self.new.has_tools()) {
+            (false, true) if tokens > 0.0 => instructions("added"),
+            (true, false) if tokens < 0.0 => instructions("removed"),
+            _ => {
+                let growth = growth(tokens, self.new.calls);
+                (
+                    ReasonKind::Model,
+                    format!("the billed prompt {growth}, which its text does not explain"),
+                )
+            }
+        }
     }
 
     /// The base run's price for one token of this part. For a new part, it is the average price of
@@ -376,6 +413,19 @@ mod tests {
             Spending { models: vec!["next".into()], ..run(&[(ReasonKind::System, 27_000, 0.2)]) };
         new.prompt_parts[0].weight = 20_000;
         assert_eq!(explained(&base, &new), [(ReasonKind::Model, 1400)]);
+    }
+
+    #[test]
+    fn tokens_that_the_text_does_not_show_are_not_blamed_on_the_cache() {
+        use ReasonKind::*;
+        let base = run(&[(System, 500, 1.0)]);
+        // A first tool of 40 tokens brings 300 tokens of the provider's instructions to each call.
+        let mut with_tool = run(&[(System, 500, 1.0), (Tools, 3400, 1.0)]);
+        with_tool.prompt_parts[1].weight = 400;
+        assert_eq!(explained(&base, &with_tool), [(Tools, 600), (Tools, 2800)]);
+        let mut same_text = run(&[(System, 900, 1.0)]);
+        same_text.prompt_parts[0].weight = 500;
+        assert_eq!(explained(&base, &same_text), [(Model, 400)]);
     }
 
     fn any_run() -> impl Strategy<Value = Spending> {
