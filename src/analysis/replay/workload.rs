@@ -1,12 +1,14 @@
 //! Runs a replay over many batches in parallel.
 
+use std::sync::{Mutex, PoisonError};
+
 use rayon::prelude::*;
 
 use super::batch::{Batch, NO_WINDOW, Slot};
 use super::engine::{AnyPolicy, Transformation};
 use super::outcome::{ReplayTotals, ReplayedCall};
 use super::policy::Unmanaged;
-use crate::model::{CallCost, CallId, Column};
+use crate::model::{CallCost, CallId, Column, Usd};
 
 /// A batch ends with the first conversation that takes it past this many calls.
 const BATCH_CALLS: usize = 512;
@@ -53,6 +55,25 @@ impl<'a> Workload<'a> {
         let play = |batch| Unmanaged.play(batch, &transformation, None);
         let by_batch: Vec<_> = self.batches.par_iter().map(play).collect();
         Replay { workload: self, transformation, total: by_batch.iter().copied().sum(), by_batch }
+    }
+
+    /// The totals of a replay, or `None` if it costs more than `limit`. No batch costs less than
+    /// nothing, so the replay stops as soon as some of its batches have passed the limit.
+    pub fn replay_up_to(
+        &self,
+        limit: Usd,
+        transformation: &Transformation,
+    ) -> Option<ReplayTotals> {
+        let spent = Mutex::new(Usd::ZERO);
+        let play = |batch| {
+            let totals = Unmanaged.play(batch, transformation, None);
+            let mut spent = spent.lock().unwrap_or_else(PoisonError::into_inner);
+            *spent += totals.usd;
+            (*spent <= limit).then_some(totals)
+        };
+        // The largest conversations come last, and reach the limit soonest.
+        let by_batch: Option<Vec<_>> = self.batches.par_iter().rev().map(play).collect();
+        Some(by_batch?.into_iter().sum())
     }
 
     /// Replays only the batches with these indices.

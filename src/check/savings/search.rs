@@ -129,16 +129,26 @@ impl<'a> FixSearch<'a> {
     }
 
     fn cost_of_all(&self, chosen: &[Option<Repair>], setup: CacheSetup) -> ReplayTotals {
+        self.cost_up_to(Usd(i128::MAX), chosen, setup).expect("no cost is above this limit")
+    }
+
+    /// May return `None` if the cost is above `limit`.
+    fn cost_up_to(
+        &self,
+        limit: Usd,
+        chosen: &[Option<Repair>],
+        setup: CacheSetup,
+    ) -> Option<ReplayTotals> {
         if setup == CacheSetup::default() && chosen.iter().all(Option::is_none) {
-            return self.unfixed.total;
+            return Some(self.unfixed.total);
         }
         let (mut replayed, combination) = (self.replayed.borrow_mut(), (chosen.to_vec(), setup));
         if let Some((_, total)) = replayed.iter().find(|(known, _)| *known == combination) {
-            return *total;
+            return Some(*total);
         }
-        let total = self.workload.replay(self.transformation(chosen, setup)).total;
+        let total = self.workload.replay_up_to(limit, &self.transformation(chosen, setup))?;
         replayed.push((combination, total));
-        total
+        Some(total)
     }
 
     /// The indices, among all findings, of this application's findings with one of these remedies.
@@ -180,7 +190,8 @@ impl<'a> FixSearch<'a> {
         for &(breakpoints, first_hurdle) in &placements {
             for &(expiry, second_hurdle) in &expiries {
                 let setup = CacheSetup { breakpoints, expiry };
-                let cost = self.cost_of_all(&self.repairs, setup);
+                let limit = Usd::from_dollars(best.1);
+                let Some(cost) = self.cost_up_to(limit, &self.repairs, setup) else { continue };
                 if breakpoints != Breakpoints::AsLogged && !cost.moves_breakpoints {
                     // The application places its breakpoints in this way already.
                     break;
