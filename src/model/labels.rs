@@ -129,6 +129,7 @@ impl Labels {
         }
     }
 
+    #[inline]
     fn push(&mut self, name: &str, value: &str) {
         let [name, value] = [name, value].map(|part| &part[..part.floor_char_boundary(LONGEST)]);
         if let Some(label) = OwnerLabel::named(name) {

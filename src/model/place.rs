@@ -54,25 +54,29 @@ const FIELDS: [(&str, Section); 32] = [
     ("contents", Section::History),
 ];
 
-/// For each length of a key, a bit for the first letter of each field that has that length.
-const INITIALS: [u32; 32] = {
-    let (mut initials, mut index) = ([0; 32], 0);
+/// For each length of a key and each first letter, a bit for each field that has both.
+static CANDIDATES: [[u32; 32]; 24] = {
+    let (mut candidates, mut index) = ([[0; 32]; 24], 0);
     while index < FIELDS.len() {
         let path = FIELDS[index].0.as_bytes();
-        initials[path.len()] |= 1 << (path[0] % 32);
+        candidates[path.len()][path[0] as usize % 32] |= 1 << index;
         index += 1;
     }
-    initials
+    candidates
 };
 
 impl Field {
-    /// The parser asks this about most keys of every record, so a wrong key is turned down quickly.
+    /// This is asked about most keys of every request, so a wrong key is turned down quickly.
     #[inline]
     pub fn named(key: &str) -> Option<Self> {
-        if INITIALS.get(key.len())? & 1 << (key.as_bytes().first()? % 32) == 0 {
-            return None;
+        let mut candidates = CANDIDATES.get(key.len())?[usize::from(key.as_bytes().first()? % 32)];
+        while let Some((path, _)) = FIELDS.get(candidates.trailing_zeros() as usize) {
+            if *path == key {
+                return Some(Self(candidates.trailing_zeros() as u8));
+            }
+            candidates &= candidates - 1;
         }
-        FIELDS.iter().rposition(|(path, _)| *path == key).map(|index| Self(index as u8))
+        None
     }
 
     /// The default field for a section. It is used for a rebuilt prompt, which has no request body.

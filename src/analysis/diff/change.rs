@@ -3,7 +3,6 @@
 use std::ops::{Index, Range};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::volatile::Volatile;
 use crate::model::{CallId, NodeId, Section, SettingKind, Weight};
@@ -97,14 +96,28 @@ impl Change {
     }
 }
 
-/// The changes of every call in a run. Most calls have none, and those take no memory.
-pub struct Changes(FxHashMap<CallId, Box<[Change]>>);
+/// The changes of every call in a run.
+pub struct Changes {
+    all: Vec<Change>,
+    /// Where each call's changes start in `all`, up to the last call that has any, and then where
+    /// those end.
+    starts: Vec<u32>,
+}
 
 impl Changes {
     pub fn of_all(calls: usize, compare: impl Fn(CallId) -> Vec<Change> + Sync) -> Self {
-        let all = CallId::all_in_parallel(calls).map(|call| (call, compare(call)));
-        let changed = all.filter(|(_, changes)| !changes.is_empty());
-        Self(changed.map(|(call, changes)| (call, changes.into())).collect())
+        let compared = CallId::all_in_parallel(calls).map(|call| (call, compare(call)));
+        let changed = compared.filter(|(_, changes)| !changes.is_empty());
+        // A box has no spare room, which would take several times the memory of a single change.
+        let changed: Vec<(_, Box<[_]>)> = changed.map(|(call, it)| (call, it.into())).collect();
+        let mut all = Vec::with_capacity(changed.iter().map(|(_, changes)| changes.len()).sum());
+        let mut starts = Vec::new();
+        for (call, changes) in changed {
+            starts.resize(call.index() + 1, all.len() as u32);
+            all.extend(changes);
+        }
+        starts.push(all.len() as u32);
+        Self { all, starts }
     }
 }
 
@@ -112,6 +125,9 @@ impl Index<CallId> for Changes {
     type Output = [Change];
 
     fn index(&self, call: CallId) -> &[Change] {
-        self.0.get(&call).map_or(&[], |changes| changes)
+        match self.starts.get(call.index()..call.index() + 2) {
+            Some(&[start, end]) => &self.all[start as usize..end as usize],
+            _ => &[],
+        }
     }
 }

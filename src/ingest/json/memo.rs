@@ -69,17 +69,21 @@ impl Memo {
     /// The value that `bytes` start with, if it is known.
     #[inline(always)]
     pub fn recall(&self, keys: MemoKeys, bytes: &[u8]) -> Option<KnownValue> {
-        let check = |entry: u64| {
+        self.values.prefetch(keys.0[1]);
+        let mut tried = None;
+        for key in keys.0 {
+            let Some(entry) = self.values.get(key).filter(|&it| tried.replace(it) != Some(it))
+            else {
+                continue;
+            };
             self.prefetch_after(entry);
             let (len, spans_lines) = ((entry & LEN_MASK) as usize, entry & SPANS_LINES != 0);
-            let value = KnownValue { len, hash: hash(bytes.get(..len)?), spans_lines };
-            (value.entry() == entry).then_some(value)
-        };
-        let [after_previous, anywhere] = keys.0;
-        let first = self.values.get(after_previous);
-        first.and_then(check).or_else(|| {
-            self.values.get(anywhere).filter(|&second| Some(second) != first).and_then(check)
-        })
+            let value = bytes.get(..len).map(|it| KnownValue { len, hash: hash(it), spans_lines });
+            if value.is_some_and(|value| value.entry() == entry) {
+                return value;
+            }
+        }
+        None
     }
 
     /// Prepares the lookups that follow a value: that of the next value, and that of its element.
