@@ -232,7 +232,7 @@ mod tests {
             calls in prop::collection::vec((prop::collection::vec(0..6_usize, 1..8), any::<bool>()), 20..30),
         ) {
             let message = |&index: &usize| {
-                let text = format!("{}{}", "word ".repeat(1000), texts[index % texts.len()]);
+                let text = format!("{}{}", "word ".repeat(4000), texts[index % texts.len()]);
                 let breakpoint = (index % 2 == 0).then(|| json!({"type": "ephemeral"}));
                 json!({"role": "user", "content": [{"type": "text", "text": text, "cache_control": breakpoint}]})
             };

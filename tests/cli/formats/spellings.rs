@@ -194,12 +194,12 @@ fn a_period_tells_of_the_undated_calls_that_it_leaves_out() {
     );
 }
 
-/// A conversation of several megabytes, so that it spans many chunks.
+/// A conversation of several megabytes, so that it spans several chunks.
 fn long_conversation(words: &str) -> Vec<Value> {
     let mut messages = Vec::new();
     let turn = |n: usize| {
         messages.push(
-            json!({"role": "user", "content": format!("{n} {}", words.repeat(6000 / words.len()))}),
+            json!({"role": "user", "content": format!("{n} {}", words.repeat(9000 / words.len()))}),
         );
         let request = json!({"model": "gpt-4o", "seed": -1.5, "messages": messages});
         messages.push(json!({"role": "assistant", "content": format!("Done with {n}.")}));
