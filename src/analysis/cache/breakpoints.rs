@@ -3,7 +3,7 @@
 
 use super::entries::Lookup;
 use super::simulated_call::SimulatedCall;
-use super::view::Point;
+use super::view::{Point, Writes};
 use crate::model::{Kind, Lifetime};
 
 /// The provider searches a breakpoint's own position and the 19 before it.
@@ -11,10 +11,7 @@ const LOOKBACK: u32 = 20;
 
 /// Where the call writes entries: at the `explicit` breakpoints, and at the last block if the
 /// request has a top-level `cache_control`.
-pub(super) fn writes(
-    request: &SimulatedCall,
-    mut explicit: Vec<(Point, Lifetime)>,
-) -> Vec<(Point, Lifetime)> {
+pub(super) fn writes(request: &SimulatedCall, mut explicit: Writes) -> Writes {
     let view = &request.view;
     if let Some(lifetime) = request.call.config.automatic_breakpoint
         && let Some(last) = view.back().find(|point| view.kind(point) != Kind::Thinking)

@@ -3,8 +3,8 @@
 
 use super::entries::Lookup;
 use super::simulated_call::SimulatedCall;
-use super::view::Point;
-use crate::model::{Lifetime, Role, Section};
+use super::view::{Point, Writes};
+use crate::model::{Role, Section};
 
 /// A request writes at most this many entries, the implicit one included.
 const MOST_WRITES: usize = 4;
@@ -13,10 +13,7 @@ const EARLIER_MESSAGES: u32 = 20;
 
 /// Where the call writes entries: at the last few `explicit` breakpoints, and at the implicit
 /// breakpoint unless the request turns that off.
-pub(super) fn writes(
-    request: &SimulatedCall,
-    mut explicit: Vec<(Point, Lifetime)>,
-) -> Vec<(Point, Lifetime)> {
+pub(super) fn writes(request: &SimulatedCall, mut explicit: Writes) -> Writes {
     let config = &request.call.config;
     let has_implicit = !config.explicit_only;
     explicit.drain(..explicit.len().saturating_sub(MOST_WRITES - usize::from(has_implicit)));

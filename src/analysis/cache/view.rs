@@ -1,6 +1,8 @@
 //! A prompt as a cache sees it: a sequence of points at which an entry can end. The key of each
 //! point is a hash of everything before it.
 
+use smallvec::SmallVec;
+
 use crate::analysis::profile::Profiles;
 use crate::ingest::CallLog;
 use crate::model::{CallId, Kind, Lifetime, NodeId, Prompt, PromptTree, Section, Weight, mix};
@@ -15,6 +17,9 @@ pub struct Point {
     pub section: Section,
     pub node: NodeId,
 }
+
+/// The places where a call writes entries, each with its lifetime. The APIs allow four.
+pub type Writes = SmallVec<[(Point, Lifetime); 4]>;
 
 /// The points of one call's prompt.
 #[derive(Clone, Copy)]
@@ -74,8 +79,8 @@ impl<'a> View<'a> {
     }
 
     /// All explicit breakpoints, in the order of the prompt.
-    pub fn breakpoints(&self) -> Vec<(Point, Lifetime)> {
-        let mut all = Vec::new();
+    pub fn breakpoints(&self) -> Writes {
+        let mut all = Writes::new();
         for section in Section::ALL.into_iter().rev() {
             self.breakpoints_in(section).for_each(|breakpoint| all.push(breakpoint));
         }

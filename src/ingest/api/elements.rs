@@ -18,6 +18,9 @@ use crate::model::{Kind, Quotes, Section, Span, mix};
 /// section that it belongs in. `None` drops the element.
 pub type Rebuild = for<'j> fn(Section, Json<'j>, Arena<'j>) -> Option<(Section, Json<'j>)>;
 
+/// About how many new elements a chunk of mixed traffic has.
+const USUAL_NEW_ELEMENTS: usize = 200;
+
 /// Reads the elements of one chunk.
 pub struct ElementReader<'r> {
     store: &'r TextStore,
@@ -38,7 +41,7 @@ impl<'r> ElementReader<'r> {
         origin: Option<(u32, u64)>,
     ) -> Self {
         let (new, common_replies) = Default::default();
-        let new_by_key = FxHashMap::with_capacity_and_hasher(200, FxBuildHasher);
+        let new_by_key = FxHashMap::with_capacity_and_hasher(USUAL_NEW_ELEMENTS, FxBuildHasher);
         Self { store, known, origin, new, new_by_key, common_replies }
     }
 
