@@ -113,12 +113,12 @@ impl Costs {
     /// The parts of the report that a log and a plan have in common.
     pub(super) fn new(
         calls: &Column<CallCost>,
+        models: BillGroups,
         bill: &Attribution,
         mut table: ScenarioTable,
         advice: AllAdvice,
         runs_per_day: Option<f64>,
     ) -> Self {
-        let models = BillGroups::by_model(calls);
         let totals: Totals = models.groups.iter().map(|group| group.totals).sum();
         let if_priced = |usd| totals.usd.map(|_| usd);
         let prompt_tokens = bill.parts().map(|(_, spend)| spend.tokens).sum::<u64>().max(1);

@@ -4,6 +4,7 @@ use super::advice::{Advice, AdviceKind, AllAdvice, AppAdvice, ContextSearch, los
 use super::charts::{Charts, Detail};
 use super::compaction_sizes::CompactionSizes;
 use super::costs::Costs;
+use super::groups::BillGroups;
 use super::plan::{INDEX_LINE_TOKENS, Loop, MemoryCost, PlannedLoop};
 use super::scenarios::ScenarioBuilder;
 use super::settings::ScenarioSettings;
@@ -30,7 +31,14 @@ pub fn costs(shape: Loop, model: PricedRef, settings: &ScenarioSettings, detail:
 
     let bill = shape.attribution(&calls);
     let advice = AllAdvice::new(vec![advise(&workload, &model, settings, &sizes)], bill.usd());
-    let mut costs = Costs::new(&calls, &bill, builder.table(), advice, options.runs_per_day);
+    let mut costs = Costs::new(
+        &calls,
+        BillGroups::by_model(&calls),
+        &bill,
+        builder.table(),
+        advice,
+        options.runs_per_day,
+    );
     costs.charts = Charts::new(&calls, &builder, &costs.table, detail, |_| 1, |_| window);
     costs.plan = Some(PlannedLoop {
         model: model.spec.name.clone(),

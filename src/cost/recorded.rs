@@ -56,20 +56,21 @@ impl RecordedCalls<'_> {
         let scenarios = || {
             let caveats = CostCaveat::all(analysis);
             let builder = ScenarioBuilder::new(&workload, settings, &sizes, self.windows.common());
-            (caveats, builder.table(), builder)
+            (caveats, BillGroups::by_model(calls), builder.table(), builder)
         };
         let advice_by_app = || {
             let bills = Attribution::by_app(analysis, self.order);
             let advise = |(app, bill)| self.advise(AppId(app as u32), bill, settings, &sizes);
             (bills.par_iter().enumerate().filter_map(advise).collect(), bills)
         };
-        let ((caveats, table, builder), (advice, bills)) = rayon::join(scenarios, advice_by_app);
+        let ((caveats, models, table, builder), (advice, bills)) =
+            rayon::join(scenarios, advice_by_app);
         let mut bill = Attribution::default();
         bills.iter().for_each(|own| bill += own);
 
         let runs_per_day = settings.options.runs_per_day.or_else(|| Some(1.0 / self.days()?));
         let advice = AllAdvice::new(advice, bill.usd());
-        let mut costs = Costs::new(calls, &bill, table, advice, runs_per_day);
+        let mut costs = Costs::new(calls, models, &bill, table, advice, runs_per_day);
         costs.by = by;
         costs.losses = RuleLoss::all(self.findings);
         costs.apps = self.largest_apps(bills);

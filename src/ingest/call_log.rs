@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use bumpalo::Bump;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::api::canonical::{self, Leaf};
 use super::api::{RawBlock, split};
@@ -131,13 +132,13 @@ impl CallLog {
             let (span, index) = self.prompts.source(node)?;
             Some((self.prompts[node].place.field().section(), span, index))
         };
-        let sources: Vec<_> = nodes.into_iter().filter_map(source).collect();
-        let (mut seen, mut bump) = (Vec::new(), Bump::new());
+        let sources: SmallVec<[_; 2]> = nodes.into_iter().filter_map(source).collect();
+        let mut seen = Vec::new();
         // One element may have thousands of blocks, so parse it once for each run of its blocks.
         for run in sources.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            bump.reset();
             let (section, span, _) = run[0];
             let Some(text) = self.store.fetch(span) else { continue };
+            let bump = Bump::with_capacity(text.len() + 2048);
             let Some(element) = Arena::new(&bump, None).parse(&text) else { continue };
             let blocks = split(section, element).blocks;
             seen.extend(run.iter().filter_map(|&(.., index)| blocks.get(index)).map(&mut look));

@@ -105,8 +105,8 @@ fn link_by_content(
             found.is_open.then_some(id)
         });
     let open: Vec<_> = first_pass.collect();
-    drop(search);
-    let grouping = AppGrouping::new(log, |call| links[call].parent());
+    let group = || AppGrouping::new(log, |call| links[call].parent());
+    let (grouping, ()) = rayon::join(group, || drop(search));
     if open.is_empty() {
         return grouping;
     }

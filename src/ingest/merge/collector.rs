@@ -24,7 +24,7 @@ const MOST_REMEMBERED: usize = 400_000;
 const SHORT_ELEMENT_BYTES: u32 = 128;
 
 /// More would push each other out of the processor's cache.
-const MOST_PREFETCHED: usize = 512;
+const MOST_PREFETCHED: usize = 1024;
 
 struct AddedElement {
     first_block: BlockId,

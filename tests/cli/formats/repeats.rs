@@ -71,8 +71,7 @@ fn an_edit_is_found_in_a_trace_however_its_messages_are_held() {
 
 #[test]
 fn a_long_table_keeps_its_lines_and_names_a_bad_row() {
-    let request =
-        json!({"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi. ".repeat(20_000)}]});
+    let request = json!({"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi. ".repeat(20_000)}]});
     let row = format!("\"a\",\"{}\"\n", format!("{request:#}").replace('"', "\"\""));
     let reading = read(format!("\"user\",\"request\"\n{}one,too,many\n", row.repeat(20)));
     let starts: Vec<_> = (0..=20).map(|index| 2 + index * row.lines().count()).collect();
