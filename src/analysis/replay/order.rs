@@ -30,7 +30,8 @@ impl CallOrder {
         let sized = || costs.enumerate().filter(|(_, cost)| cost.basis != Basis::Empty);
 
         // `positions` first holds the index of each call's conversation.
-        let (mut conversations, mut positions) = (Vec::new(), vec![u32::MAX; costs.len()]);
+        let mut conversations = Vec::with_capacity(costs.len());
+        let mut positions = vec![u32::MAX; costs.len()];
         for (id, cost) in sized() {
             if let Some(parent) = parent_in_app(id) {
                 positions[id] = positions[parent];
