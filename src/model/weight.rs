@@ -3,7 +3,8 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Sub};
 
-use wide::{i8x16, u8x16};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
 /// The estimated size of some text: about its token count on Claude 4.6 or a recent GPT.
 ///
@@ -18,11 +19,11 @@ impl Weight {
 
     /// Weighs each byte by its class. A digit or a punctuation mark costs more than a letter.
     pub fn of(text: &str) -> Self {
-        let (windows, tail) = text.as_bytes().as_chunks();
-        let mut thousandths = tail.iter().map(|&byte| u64::from(BY_BYTE[usize::from(byte)])).sum();
-        for run in windows.chunks(MOST_WINDOWS) {
-            thousandths += thousandths_in(run);
-        }
+        let bytes = text.as_bytes();
+        let thousandths = match bytes.last_chunk() {
+            Some(last) => dispatch!(Level::new(), simd => thousandths_in(simd, bytes, last)),
+            None => bytes.iter().map(|&byte| u64::from(BY_BYTE[usize::from(byte)])).sum(),
+        };
         Self(u32::try_from(u64::div_ceil(thousandths, 1000)).unwrap_or(u32::MAX))
     }
 }
@@ -48,45 +49,33 @@ const BY_BYTE: [u16; 256] = {
     weights
 };
 
-/// The sum of [`BY_BYTE`] over up to [`MOST_WINDOWS`] windows, 16 bytes at a time.
-fn thousandths_in(windows: &[[u8; 16]]) -> u64 {
-    let mut marks = [i8x16::ZERO; 4];
+/// The sum of [`BY_BYTE`] over `bytes`, which end in `last`, taken 64 bytes at a time.
+#[inline(always)]
+fn thousandths_in<S: Simd>(simd: S, bytes: &[u8], last: &[u8; 64]) -> u64 {
+    let (windows, tail) = bytes.as_chunks();
+    let in_tail = !(u64::MAX >> tail.len());
+    let mut counts = classes(simd, last).map(|marks| u64::from((marks & in_tail).count_ones()));
     for window in windows {
-        marks.iter_mut().zip(classes(window)).for_each(|(sum, more)| *sum += more);
+        for (count, marks) in counts.iter_mut().zip(classes(simd, window)) {
+            *count += u64::from(marks.count_ones());
+        }
     }
-    let counts = marks.map(total);
-    let punctuation = 16 * windows.len() as u64 - counts.iter().sum::<u64>();
+    let punctuation = bytes.len() as u64 - counts.iter().sum::<u64>();
     let weighed = counts.into_iter().zip([LETTER, DIGIT, SPACE, NON_ASCII]);
     weighed.chain([(punctuation, PUNCTUATION)]).map(|(count, it)| count * u64::from(it)).sum()
 }
 
-/// Each byte of a vector counts down, and more windows than this would take it below -127.
-const MOST_WINDOWS: usize = 126;
-
-/// Which of 16 bytes are letters, digits, spaces, and outside ASCII. Each match is marked by -1.
+/// Which of 64 bytes are letters, digits, spaces, and outside ASCII, with one bit for each byte.
 #[inline(always)]
-fn classes(window: &[u8; 16]) -> [i8x16; 4] {
-    let (bytes, all) = (u8x16::from_array(*window).cast_signed(), i8x16::splat);
-    // The addition wraps, and moves the range to the lowest numbers. One comparison then tests it.
-    let within = |bytes: i8x16, first: u8, count: i8| {
-        (bytes + all(i8::MIN.wrapping_sub_unsigned(first))).simd_lt(all(i8::MIN + count))
-    };
+fn classes<S: Simd>(simd: S, window: &[u8; 64]) -> [u64; 4] {
+    let bytes = u8x64::load_array_ref(simd, window);
+    // The subtractions wrap, so one comparison tests both ends of a range.
     [
-        within(bytes | all(0x20), b'a', 26),
-        within(bytes, b'0', 10),
-        bytes.simd_eq(all(b' ' as i8)),
-        bytes.simd_lt(all(0)),
+        ((bytes | 0x20) - b'a').simd_lt(26).to_bitmask(),
+        (bytes - b'0').simd_lt(10).to_bitmask(),
+        bytes.simd_eq(b' ').to_bitmask(),
+        bytes.cast_signed().simd_lt(0).to_bitmask(),
     ]
-}
-
-/// The number of matches in a sum of marks.
-#[inline(always)]
-fn total(marks: i8x16) -> u64 {
-    const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
-    let counts = u128::from_ne_bytes((-marks).cast_unsigned().to_array());
-    let bytes = counts as u64 + (counts >> 64) as u64;
-    let pairs = (bytes & EVEN_BYTES) + (bytes >> 8 & EVEN_BYTES);
-    pairs.wrapping_mul(0x0001_0001_0001_0001) >> 48
 }
 
 /// The weight of `text`, taken as a token count. Use it only where the model is not known.
@@ -138,7 +127,7 @@ mod tests {
     fn weighs_each_byte_by_its_class_at_any_length() {
         let ascii = (0..128).map(char::from).collect::<String>();
         for text in [ascii + "é😀", "z".into(), "9".into(), " ".into(), "é".into()] {
-            for times in [0, 1, 15, 16, 17, 2015, 2016, 2017, 2033, 5000] {
+            for times in [0, 1, 63, 64, 65, 127, 128, 5000] {
                 let text = text.repeat(times);
                 let thousandths = text.bytes().map(|byte| match byte {
                     b'a'..=b'z' | b'A'..=b'Z' => 180,

@@ -2,8 +2,9 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::String as BumpString;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 use memchr::{memchr, memchr2_iter};
-use wide::u8x16;
 
 /// Keys, ids and names are shorter than this, and are scanned without setting up a vector search.
 const SHORT_BYTES: usize = 64;
@@ -15,10 +16,15 @@ pub fn first_special_byte(bytes: &[u8]) -> Option<usize> {
     let Some(near) = bytes.first_chunk::<SHORT_BYTES>() else {
         return bytes.iter().position(is_special);
     };
-    for (index, &window) in near.as_chunks().0.iter().enumerate() {
-        let (window, all) = (u8x16::from_array(window), u8x16::splat);
-        let is_control = window.min(all(b' ' - 1)).simd_eq(window);
-        let found = window.simd_eq(all(b'"')) | window.simd_eq(all(b'\\')) | is_control;
+    // The baseline is known at compile time, so this costs no call.
+    dispatch!(Level::baseline(), simd => first_special_byte_in(simd, near))
+}
+
+#[inline(always)]
+fn first_special_byte_in<S: Simd>(simd: S, near: &[u8; SHORT_BYTES]) -> Option<usize> {
+    for (index, window) in near.as_chunks().0.iter().enumerate() {
+        let window = u8x16::load_array_ref(simd, window);
+        let found = window.simd_eq(b'"') | window.simd_eq(b'\\') | window.simd_le(b' ' - 1);
         if let found @ 1.. = found.to_bitmask() {
             return Some(index * 16 + found.trailing_zeros() as usize);
         }
