@@ -63,14 +63,16 @@ enum Zone {
 #[derive(Clone, Copy)]
 struct Level<'a> {
     zone: Zone,
-    depth: u16,
     /// The keys that objects at this place began with in earlier records.
     first_keys: Option<&'a NextKeys>,
 }
 
 impl Level<'_> {
-    fn deeper(self) -> Self {
-        Self { depth: self.depth + 1, ..self }
+    const UNKNOWN_CONTENT: Self = Self { zone: Zone::Content, first_keys: None };
+
+    /// Most objects have no more members than this, so their list need not be moved as it grows.
+    fn usual_members(self) -> usize {
+        if self.zone == Zone::Envelope { 8 } else { 4 }
     }
 }
 
@@ -83,9 +85,8 @@ pub struct Parser<'a, const QUOTED: bool> {
     memo: Option<&'a Memo>,
     /// Where `text` starts in its chunk, if it is part of one.
     offset: Option<u32>,
-    /// The members of the objects that are still open, and the items of the lists.
-    members: BumpVec<'a, HashedMember<'a>>,
-    items: BumpVec<'a, Json<'a>>,
+    /// How many objects and lists are open.
+    depth: u16,
     /// The position after the latest line end, or after a skipped value that has one.
     last_line_end: usize,
     /// Why parsing failed. It is stored here so that the parsing functions can return a small
@@ -106,8 +107,7 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
             bump,
             memo,
             offset,
-            members: BumpVec::with_capacity_in((text.len() / 16).min(32), bump),
-            items: BumpVec::with_capacity_in((text.len() / 64).min(32), bump),
+            depth: 0,
             last_line_end: 0,
             failure: Malformed::Unfinished,
             open_fields: Vec::new(),
@@ -118,7 +118,7 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
     /// The value that the text starts with.
     #[inline]
     pub fn first_value(&mut self) -> Result<ParsedValue<'a>, ParseError<'a>> {
-        let Some(value) = self.outermost(0) else {
+        let Some(value) = self.outermost() else {
             let mut open_fields = std::mem::take(&mut self.open_fields);
             open_fields.reverse();
             let (reason, first_prompt_field) = (self.failure, self.first_prompt_field);
@@ -127,10 +127,10 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
         Ok(ParsedValue { value, len: self.at, may_span_lines: self.last_line_end > 0 })
     }
 
-    fn outermost(&mut self, depth: u16) -> Option<Json<'a>> {
+    fn outermost(&mut self) -> Option<Json<'a>> {
         let layouts = self.memo.map(|memo| &memo.layouts);
         let first_keys = layouts.map(|all| if QUOTED { &all.quoted } else { &all.plain });
-        let level = Level { zone: Zone::Envelope, depth, first_keys };
+        let level = Level { zone: Zone::Envelope, first_keys };
         match self.peek()? {
             // A top-level list is probably the messages of a trace or the events of a stream, so
             // its items may repeat and can be skipped.
@@ -181,17 +181,17 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
         match opening {
             b'"' | b'\\' => self.long_string(level).map(LazyValue::json),
             b'{' => self.object(level).map(Json::Object),
-            b'[' => (self.list(level, |parser, opening| parser.value(opening, level.deeper())))
-                .map(Json::List),
+            b'[' => self.list(1, |parser, opening| parser.value(opening, level)).map(Json::List),
             b'0'..=b'9' => self.number().map(Json::Number),
             _ => self.word(),
         }
     }
 
     fn object(&mut self, level: Level<'a>) -> Option<&'a Object<'a>> {
-        let (start, first) = (self.at, self.members.len());
+        let (start, bump) = (self.at, self.bump);
+        let mut members = BumpVec::with_capacity_in(level.usual_members(), bump);
         let (mut keys, mut expected) = (KeyFilter::EMPTY, level.first_keys);
-        self.enter(level)?;
+        self.enter()?;
         loop {
             let rest = self.rest();
             if let [b'}', ..] = rest {
@@ -210,7 +210,7 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
                 break;
             }
             expected = known.map(|known| &known.after);
-            let inner = Level { first_keys: known.map(|known| &known.inside), ..level.deeper() };
+            let inner = Level { first_keys: known.map(|known| &known.inside), ..level };
             let (opening, value_start) = (self.peek()?, self.at);
             let value = match prompt_field.filter(|&field| may_be_prompt(field, opening, level)) {
                 Some(_) => self.prompt_field(opening, inner),
@@ -221,11 +221,11 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
                 return None;
             };
             keys.add(hash);
-            self.members.push(HashedMember { key, hash, value });
+            members.push(HashedMember { key, hash, value });
         }
-        let members = self.bump.alloc_slice_copy(&self.members[first..]);
-        self.members.truncate(first);
-        Some(self.bump.alloc(Object { members, keys, offset: self.offset_of(start) }))
+        self.depth -= 1;
+        let (members, offset) = (members.into_bump_slice(), self.offset_of(start));
+        Some(bump.alloc_with(|| Object { members, keys, offset }))
     }
 
     /// Steps over a key that was not `expected`, up to its value, and learns it. Returns
@@ -240,10 +240,9 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
         let Some(opening) = self.next_member(b'}', is_first)? else { return Some(None) };
         let key = match self.short_string(opening) {
             Some(key) => key,
-            None if matches!(opening, b'"' | b'\\') => self
-                .long_string(Level { zone: Zone::Content, depth: 0, first_keys: None })?
-                .json()
-                .text()?,
+            None if matches!(opening, b'"' | b'\\') => {
+                self.long_string(Level::UNKNOWN_CONTENT)?.json().text()?
+            }
             None => return self.fail(Malformed::Syntax("expected a key")),
         };
         if self.peek()? != b':' {
@@ -261,25 +260,23 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
     #[inline(never)]
     fn list(
         &mut self,
-        level: Level<'a>,
+        usual_items: usize,
         mut item: impl FnMut(&mut Self, u8) -> Option<Json<'a>>,
     ) -> Option<&'a [Json<'a>]> {
-        let first = self.items.len();
-        self.enter(level)?;
-        while let Some(opening) = self.next_member(b']', self.items.len() == first)? {
-            let value = item(self, opening)?;
-            self.items.push(value);
+        let mut items = BumpVec::with_capacity_in(usual_items, self.bump);
+        self.enter()?;
+        while let Some(opening) = self.next_member(b']', items.is_empty())? {
+            items.push(item(self, opening)?);
         }
-        let items = self.bump.alloc_slice_copy(&self.items[first..]);
-        self.items.truncate(first);
-        Some(items)
+        self.depth -= 1;
+        Some(items.into_bump_slice())
     }
 
     /// Steps into an object or a list.
     #[inline(always)]
-    fn enter(&mut self, level: Level) -> Option<()> {
-        self.at += 1;
-        if level.depth < DEEPEST { Some(()) } else { self.fail(Malformed::TooDeep) }
+    fn enter(&mut self) -> Option<()> {
+        (self.at, self.depth) = (self.at + 1, self.depth + 1);
+        if self.depth <= DEEPEST { Some(()) } else { self.fail(Malformed::TooDeep) }
     }
 
     /// Steps to the next member of an object or a list, and returns its first byte. If there is
@@ -322,8 +319,7 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
     #[inline(never)]
     fn long_string(&mut self, level: Level) -> Option<&'a LazyValue<'a>> {
         let start = self.at;
-        let embedded =
-            if level.zone == Zone::Envelope { self.embedded_json(level.depth) } else { None };
+        let embedded = if level.zone == Zone::Envelope { self.embedded_json() } else { None };
         if embedded.is_none() {
             self.skip_string()?;
         }
@@ -349,13 +345,13 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
     /// Parses the JSON inside a string in place, as for a HAR file's request bodies. Repeated
     /// messages can then be skipped without being unescaped. Returns `None` on any failure, and the
     /// caller then reads a plain string.
-    fn embedded_json(&mut self, depth: u16) -> Option<Json<'a>> {
+    fn embedded_json(&mut self) -> Option<Json<'a>> {
         if !self.holds_json() {
             return None;
         }
         let mut inner = Parser::<true>::new(self.text, self.offset, self.bump, self.memo);
-        inner.at = self.at + 1;
-        let value = inner.outermost(depth)?;
+        (inner.at, inner.depth) = (self.at + 1, self.depth);
+        let value = inner.outermost()?;
         inner.rest().strip_prefix(b"\"")?;
         self.at = inner.at + 1;
         self.last_line_end = self.last_line_end.max(inner.last_line_end);
@@ -376,8 +372,8 @@ impl<'a, const QUOTED: bool> Parser<'a, QUOTED> {
 
     fn prompt_list(&mut self, level: Level<'a>) -> Option<&'a [Json<'a>]> {
         let (mut count, mut previous) = (0, 0);
-        let inner = Level { zone: Zone::Content, ..level.deeper() };
-        self.list(level, |parser, opening| {
+        let inner = Level { zone: Zone::Content, ..level };
+        self.list(16, |parser, opening| {
             count += 1;
             match opening {
                 _ if count > MOST_PROMPT_ITEMS => parser.fail(Malformed::TooMany),
@@ -508,7 +504,7 @@ impl<'a> LazyValue<'a> {
     fn decode(&self) -> Json<'a> {
         let Spelling { raw, is_quoted, offset, .. } = self.spelling;
         if raw.starts_with('{') {
-            let level = Level { zone: Zone::Content, depth: 0, first_keys: None };
+            let level = Level::UNKNOWN_CONTENT;
             let object = match is_quoted {
                 true => Parser::<true>::new(raw, offset, self.bump, None).object(level),
                 false => Parser::<false>::new(raw, offset, self.bump, None).object(level),
