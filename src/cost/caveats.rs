@@ -71,8 +71,8 @@ pub enum CostCaveat {
 
 impl CostCaveat {
     /// The caveats that apply to a log.
-    pub fn all(analysis: &Analysis) -> Vec<Self> {
-        let models = BillGroups::by_model(&analysis.costs).groups;
+    pub fn all(analysis: &Analysis, by_model: &BillGroups) -> Vec<Self> {
+        let models = &by_model.groups;
         let total: Totals = models.iter().map(|model| model.totals).sum();
         let (mut charged, mut simulated, mut lifetimes, mut compactions) = (0, 0, 0, 0);
         let (mut stubs, mut misfits, mut copied) = (0, 0, Totals::default());

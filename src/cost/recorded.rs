@@ -54,9 +54,10 @@ impl RecordedCalls<'_> {
             None => CompactionSizes::measured(analysis, &workload),
         };
         let scenarios = || {
-            let caveats = CostCaveat::all(analysis);
+            let models = BillGroups::by_model(calls);
+            let caveats = CostCaveat::all(analysis, &models);
             let builder = ScenarioBuilder::new(&workload, settings, &sizes, self.windows.common());
-            (caveats, BillGroups::by_model(calls), builder.table(), builder)
+            (caveats, models, builder.table(), builder)
         };
         let advice_by_app = || {
             let bills = Attribution::by_app(analysis, self.order);
