@@ -49,6 +49,8 @@ pub enum NoticeKind {
     MissingCalls,
     /// A run is so long that not all of its requests are rebuilt. Its usage is still read.
     RequestsSkipped,
+    /// The provider refused a request to create a named cache.
+    CacheNotCreated,
     /// The file's own total differs from the sum of its calls, but no call seems to be missing.
     TotalsDiffer,
     /// Records or lines that are not model calls.
@@ -98,7 +100,7 @@ impl Notice {
         match self.kind {
             Unreadable | Damaged | Unsupported | NoCalls => NoticeLevel::Error,
             Incomplete | PossibleUsage | Undated | UnknownCounter | UncountedCharge
-            | MissingCalls | RequestsSkipped => NoticeLevel::Warning,
+            | MissingCalls | RequestsSkipped | CacheNotCreated => NoticeLevel::Warning,
             TotalsDiffer | SkippedRecords | SkippedFiles | Duplicates => NoticeLevel::Note,
         }
     }
@@ -115,8 +117,9 @@ impl Notice {
 
     /// Whether the real bill may be higher than the total of the calls that were read.
     pub fn makes_total_inexact(&self) -> bool {
+        use NoticeKind::*;
         self.level() > NoticeLevel::Note
-            && !matches!(self.kind, NoticeKind::Undated | NoticeKind::RequestsSkipped)
+            && !matches!(self.kind, Undated | RequestsSkipped | CacheNotCreated)
     }
 }
 

@@ -110,10 +110,13 @@ impl Protocol for ChatCompletions {
         // grow with each further piece.
         let mut calls: Vec<(Json, ObjectBuilder)> = Vec::new();
         for event in events {
-            for key in ["id", "model", "created", "service_tier", "provider", "usage", "error"] {
+            for key in ["id", "model", "created", "service_tier", "provider", "error"] {
                 if event[key].exists() && event[key].text() != Some("") {
                     response.set(key, event[key]);
                 }
+            }
+            if let usage @ Json::Object(_) = *usage_in(*event).resolved() {
+                response.set("usage", usage);
             }
             let is_first = |choice: &Json| choice["index"].number().unwrap_or(0.0) == 0.0;
             let Some(choice) = event["choices"].items().find(is_first) else { continue };
@@ -151,7 +154,7 @@ impl Protocol for ChatCompletions {
             created: body["created"].number().and_then(Time::from_epoch),
             cut_off: matches!(choice["finish_reason"].str(), "length" | "max_tokens"),
             reply: choice["message"],
-            usage: body["usage"],
+            usage: usage_in(body),
             tier: Tier::named(body["service_tier"].str()),
             ..Response::default()
         }
@@ -160,6 +163,15 @@ impl Protocol for ChatCompletions {
     fn add_charges(&self, body: Json, usage: &mut Usage) -> Result<(), BadCount> {
         add_miss_reason(body, usage);
         Ok(())
+    }
+}
+
+/// The usage in a response or in a chunk of a stream. Groq and Moonshot each have a place of their
+/// own for it.
+fn usage_in(body: Json) -> Json {
+    match body["usage"] {
+        Json::Null => body["x_groq"]["usage"].or(body["choices"][0]["usage"]),
+        usage => usage,
     }
 }
 

@@ -42,7 +42,8 @@ pub fn read(
             true => to_model || !call.config.model.is_empty(),
             false => call.answer.usage.is_some() && (to_model || call.prompt.is_some()),
         };
-        if !is_call && let Some(unread) = unread_usage::find_in_response(response, arena) {
+        let has_usage = is_call && call.answer.usage.is_some();
+        if !has_usage && let Some(unread) = unread_usage::find_in_response(response, arena) {
             sink.add(Entry::UnreadUsage(unread));
         }
         Ok(is_call.then_some(call))

@@ -28,6 +28,7 @@ mod inspect;
 mod langfuse;
 mod litellm;
 mod mini_swe_agent;
+mod nock;
 mod operation;
 mod otel;
 mod own_totals;
@@ -70,6 +71,7 @@ static FORMATS: LazyLock<FormatIndex> = LazyLock::new(|| {
         pi::FORMAT,
         har::FORMAT,
         cassette::FORMAT,
+        nock::FORMAT,
         claude_tap::BUNDLE,
         claude_tap::FORMAT,
         litellm::FORMAT,

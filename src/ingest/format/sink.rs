@@ -5,7 +5,7 @@ use crate::ingest::api::{CallParser, Exchange, Parsed, ParsedCall};
 use crate::ingest::json::{Arena, Json};
 use crate::ingest::notice::NoticeKind;
 use crate::ingest::transcript::{ToolEvent, TranscriptEntry, TranscriptEvent};
-use crate::model::AgentEvent;
+use crate::model::{AgentEvent, Uncounted};
 
 pub type ReadRecord = fn(Json, &mut Sink) -> Result<(), Damage>;
 
@@ -33,6 +33,9 @@ pub struct Sink<'a, 'r> {
 
 /// No logger wraps a record in more layers than this.
 const DEEPEST: u32 = 4;
+
+const CACHE_NOT_CREATED: &str = "a request to create a named Gemini cache failed, so later calls cannot \
+    read that cache; fix what its response names, or stop sending the request";
 
 impl<'a, 'r> Sink<'a, 'r> {
     /// `read_any` reads a record of any format.
@@ -78,6 +81,9 @@ impl<'a, 'r> Sink<'a, 'r> {
             Parsed::Call(call) => return Ok(Some(call)),
             Parsed::NoGeneration(Some(charge)) if exchange.status < Some(400) => {
                 self.add(Entry::Uncounted(charge))
+            }
+            Parsed::NoGeneration(Some(Uncounted::CacheStorage)) => {
+                self.add(Entry::Notice(NoticeKind::CacheNotCreated, CACHE_NOT_CREATED.into()))
             }
             Parsed::NoGeneration(_) => {}
         }

@@ -59,11 +59,11 @@ pub fn find(record: Json, arena: Arena) -> Option<UnreadUsage> {
     Some(UnreadUsage { layout, output_tokens })
 }
 
-/// Searches for token counts in the response of an unknown API, which may be the text of an event
+/// Searches for token counts in a response from which no usage was read. It may be the text of a
 /// stream. The layout is always `Counts`, the weakest, because a web application may only be
 /// displaying the usage of other calls.
 pub fn find_in_response(response: Json, arena: Arena) -> Option<UnreadUsage> {
-    let events = response.str().lines().rev().filter_map(|line| line.strip_prefix("data:"));
+    let events = response.str().lines().rev().map(|line| line.trim_start_matches("data:"));
     let events = events.filter(|event| event.contains("oken")).filter_map(|it| arena.parse(it));
     let found = events.chain([response]).find_map(|body| find(body, arena))?;
     Some(UnreadUsage { layout: UnreadLayout::Counts, ..found })

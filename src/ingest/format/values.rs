@@ -26,6 +26,13 @@ pub fn provider(name: &str) -> Option<Provider> {
     NAMES.iter().find(|(word, _)| name.contains(word)).map(|(_, provider)| *provider)
 }
 
+/// Sets the provider that an agent names for a call. The name is kept too, so that a move to a
+/// provider that ctxlint does not know still shows as a change of route.
+pub fn set_agents_provider(name: &str, call: &mut ParsedCall) {
+    call.config.billing.provider = provider(name).unwrap_or_default();
+    call.config.upstream = (!name.is_empty()).then(|| name.into());
+}
+
 /// A time as text or as a number since 1970.
 pub fn time(value: Json) -> Option<Time> {
     value.text().map_or_else(|| Time::from_epoch(value.number()?), time_of)

@@ -17,7 +17,12 @@ pub fn from_base64<'j>(encoded: &str, arena: Arena<'j>) -> Result<Json<'j>, Dama
         let piece: String = piece.split_ascii_whitespace().collect();
         STANDARD.decode_vec(piece, &mut bytes).map_err(io::Error::other)?;
     }
-    let bytes = decompressed(&bytes)?;
+    from_bytes(&bytes, arena)
+}
+
+/// A body that may be compressed.
+pub fn from_bytes<'j>(bytes: &[u8], arena: Arena<'j>) -> Result<Json<'j>, Damage> {
+    let bytes = decompressed(bytes)?;
     // A frame of Amazon's event stream starts with its length, whose first byte is zero.
     if bytes.first() == Some(&0) {
         return Ok(amazon_events(&bytes, arena)?);

@@ -210,6 +210,38 @@ fn a_charge_that_is_not_priced_is_named() {
 }
 
 #[test]
+fn a_named_cache_that_could_not_be_created_is_reported() {
+    let url = format!("{GEMINI}/cachedContents");
+    let refused = json!({"url": url, "request": {"contents": [{"parts": []}]}, "status": 400});
+    let reading = read(format!("{PLAIN}{refused}\n"));
+    assert!(reading.complaints.starts_with("log:3: warning: a request to create a named Gemini"));
+    assert_eq!((reading.status, reading.rows.len()), (0, 2));
+}
+
+#[test]
+fn usage_is_read_from_the_streams_of_groq_and_moonshot() {
+    let usage = json!({"prompt_tokens": 70, "completion_tokens": 7});
+    let first = json!({"choices": [{"delta": {"content": "Hello."}}], "usage": null});
+    for last in [
+        json!({"choices": [{"delta": {}}], "x_groq": {"usage": usage}}),
+        json!({"choices": [{"delta": {}, "usage": usage}]}),
+    ] {
+        let stream = format!("data: {first}\n\ndata: {last}\n\ndata: [DONE]\n\n");
+        assert_eq!(tokens(chat("m", stream.into())), ["70/null/null/7"]);
+    }
+}
+
+#[test]
+fn counts_in_a_response_that_were_not_read_are_reported() {
+    let response =
+        json!({"text": "Hello.", "meta": {"billed": {"input_tokens": 70, "output_tokens": 7}}});
+    for response in [format!("{{\"text\":\"\"}}\n{response}\n").into(), response] {
+        let complaints = read(chat("m", response)).complaints;
+        assert!(complaints.contains("token counts in a layout"), "{complaints}");
+    }
+}
+
+#[test]
 fn ollama_and_gemini_interactions_are_read() {
     let piece = |done| json!({"model": "m", "response": "Hi", "done": done, "prompt_eval_count": 70, "eval_count": 7});
     let stream = json!(format!("{}\n{}\n", piece(false), piece(true)));

@@ -94,6 +94,17 @@ fn a_call_that_the_logger_calls_failed_is_not_billed() {
 }
 
 #[test]
+fn a_call_with_an_error_is_billed_only_if_it_has_output() {
+    for (output, is_billed) in [(0, false), (40, true)] {
+        let counts = json!({"model": "gpt-4.1", "input_tokens": 300, "output_tokens": output, "status": "error"});
+        for log in [record("gpt-4.1", counts.clone()), counts] {
+            let log = lines([log, record("gpt-4.1", json!({}))]);
+            assert_eq!(read(log).rows[0]["usd"].as_f64() > Some(0.0), is_billed);
+        }
+    }
+}
+
+#[test]
 fn a_reply_that_was_appended_before_logging_is_not_part_of_its_request() {
     let reply = json!({"role": "assistant", "content": "Hello."});
     let sent = record("gpt-4.1", json!({"response": {"choices": [{"message": reply}]}}));

@@ -25,7 +25,7 @@ fn table(names: &[&str]) -> String {
         .collect()
 }
 
-const RECORDERS: [&str; 7] = [
+const RECORDERS: [&str; 8] = [
     "claude-trace.jsonl",
     "claude-tap.jsonl",
     "claude-tap-bundle.json",
@@ -33,6 +33,7 @@ const RECORDERS: [&str; 7] = [
     "vcrpy.yaml",
     "ruby-vcr.yml",
     "go-vcr.yaml",
+    "nock.json",
 ];
 
 #[test]

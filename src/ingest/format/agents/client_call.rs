@@ -18,7 +18,7 @@ pub fn client_call(
 ) -> Option<ParsedCall> {
     let usage = usage.filter(|usage| usage.all_passes() != Tokens::default())?;
     let mut call = agent_call(agent, values::usual_api(model), model, made_up_id(key), Some(usage));
-    call.config.billing.provider = values::provider(provider).unwrap_or_default();
+    values::set_agents_provider(provider, &mut call);
     values::add_client_cost(cost, &mut call);
     Some(call)
 }

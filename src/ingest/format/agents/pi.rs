@@ -98,7 +98,7 @@ fn call(message: Json) -> Result<ParsedCall, Damage> {
     let id = message["responseId"].text().map_or_else(|| made_up_id(content), str::to_owned);
     let mut call = agent_call(Agent::Pi, api, model, id, usage);
     call.time = values::time(message["timestamp"]);
-    call.config.billing.provider = values::provider(message["provider"].str()).unwrap_or_default();
+    values::set_agents_provider(message["provider"].str(), &mut call);
     values::add_client_cost(message["usage"]["cost"]["total"], &mut call);
     call.answer.cut_off = message["stopReason"].str() == "length";
     if call.answer.usage.is_none() && matches!(message["stopReason"].str(), "error" | "aborted") {

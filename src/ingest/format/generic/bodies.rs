@@ -139,15 +139,14 @@ pub fn is_stream(value: Json) -> bool {
 }
 
 /// The error of a record that has no response: an error field, a status such as `"timeout"`, or
-/// `"success": false`. Null if the record shows no failure.
-pub fn failure<'j>(record: Json<'j>, has_request: bool, response: Json) -> Json<'j> {
+/// `"success": false`. Null if the record shows no failure. `is_call` says that the record has a
+/// request or token counts.
+pub fn failure<'j>(record: Json<'j>, is_call: bool, response: Json) -> Json<'j> {
     const ERRORS: &Keys =
         keys!["error", "err", "exception", "error_message", "errorMessage", "error_type"];
     const BAD_STATES: [&str; 8] =
         ["error", "fail", "exception", "timeout", "timed", "rate", "overloaded", "rejected"];
-    if !is_blank(response)
-        || !(has_request || record.has("request") || fields::id(record).is_some())
-    {
+    if !is_blank(response) || !(is_call || record.has("request") || fields::id(record).is_some()) {
         return Json::Null;
     }
     let is_bad = |state: &Json| {

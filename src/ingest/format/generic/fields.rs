@@ -23,6 +23,8 @@ const TIMES: &Keys = keys![
     "date",
     "asctime",
     "timestamp_ms",
+    "timestamp_utc",
+    "ts_utc",
     "logged_at",
     "created",
 ];

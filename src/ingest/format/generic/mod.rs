@@ -67,8 +67,12 @@ fn read_call(record: Json, request: Located, sink: &mut Sink) -> Result<(), Dama
         response => response?,
     };
     let usage = fields::usage(record);
-    let error = bodies::failure(record, has_request, response.body);
-    if !has_request && !response.body.or(error).exists() && matches!(usage, LoggedUsage::Missing) {
+    let has_counts = !matches!(usage, LoggedUsage::Missing);
+    // A call with output tokens was answered and billed. Its error came later, in the application.
+    let error = Some(bodies::failure(record, has_request || has_counts, response.body))
+        .filter(|it| it.exists() && unread_usage::output_in_item(record, sink.arena) < Some(1))
+        .unwrap_or_default();
+    if !has_request && !has_counts && !response.body.or(error).exists() {
         return Ok(());
     }
     let near_request = |keys| request.holder.one_of(keys).or(record.one_of(keys));
@@ -94,6 +98,12 @@ fn read_call(record: Json, request: Located, sink: &mut Sink) -> Result<(), Dama
     {
         sink.add(Entry::UnreadUsage(unread));
         return Ok(());
+    }
+    if call.prompt.is_some()
+        && call.answer.usage.is_none()
+        && let Some(unread) = unread_usage::find_in_response(response.body, sink.arena)
+    {
+        sink.add(Entry::UnreadUsage(unread));
     }
     add_labels(record, &mut call.labels);
     // A plain `cost` may be in cents, or in any currency.
