@@ -6,8 +6,8 @@
 use rayon::prelude::*;
 
 use super::result::Analysis;
+use crate::analysis::diff::ChangeKind;
 use crate::analysis::diff::history::HistoryChange;
-use crate::analysis::diff::{ChangeKind, Volatile};
 use crate::ingest::CallLog;
 use crate::model::{Basis, CLOSING_TOKENS, CallId, Family, PrefixReuse, Section, Weight, narrow};
 
@@ -215,18 +215,13 @@ fn from_sibling(analysis: &Analysis, id: CallId, sibling: CallId) -> Option<Reus
     same_preamble.then(|| measure(analysis, (sibling, id), weight, true))
 }
 
-/// The preamble of a similar conversation, up to the first difference that is not a clock, an id
-/// or the order of the tools.
+/// The preamble of a similar conversation, up to the first difference that is not accidental.
 fn from_peer(analysis: &Analysis, id: CallId) -> Option<ReusablePrefix> {
     let ((peer, _), changes) = (analysis.links[id].peer()?, &analysis.changes[id]);
-    let is_fixable = |kind| match kind {
-        ChangeKind::Volatile(value) => !matches!(value, Volatile::Date | Volatile::Step),
-        other => other == ChangeKind::ToolOrder,
-    };
-    if !is_fixable(changes.first()?.what) {
+    if !changes.first()?.what.is_accidental() {
         return None;
     }
-    let lasting = changes.iter().find(|change| !is_fixable(change.what));
+    let lasting = changes.iter().find(|change| !change.what.is_accidental());
     let weight = lasting.map(|change| change.intact).or(preamble_weight(analysis, peer))?;
     let prefix = measure(analysis, (peer, id), weight, true);
     Some(ReusablePrefix { covers_preamble: lasting.is_none(), ..prefix })

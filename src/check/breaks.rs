@@ -36,10 +36,7 @@ pub fn diagnostic<'a>(
     let mut found =
         Diagnostic::new(rule, evidence, full_wording).except(exceptions::for_change(call, change));
     (found.path, found.offset) = (Some(change.path.as_str().into()), change.offset);
-    // Separate conversations may need different text. Between them, only an accidental change
-    // counts as a miss: a clock, an id or the order of the tools.
-    let is_unintended = matches!(change.what, ChangeKind::Volatile(_) | ChangeKind::ToolOrder);
-    if call.link().parent().is_some() || is_unintended {
+    if call.link().parent().is_some() || change.what.is_accidental() {
         found =
             found.explains_miss(LossPriority::Break(change.intact)).fixed_by(Remedy::KeepUnchanged);
     } else if is_only_obstacle_to_sharing(call, change) {
@@ -52,9 +49,9 @@ pub fn diagnostic<'a>(
 }
 
 /// Whether this change is all that stops a new conversation from sharing its tools and system
-/// prompt with an earlier one. Clocks and ids are ignored, because they have their own fix.
+/// prompt with an earlier one. Accidental changes are ignored, because they have their own fix.
 fn is_only_obstacle_to_sharing(call: CallContext, change: &Change) -> bool {
-    let lasting = call.changes.iter().filter(|it| !matches!(it.what, ChangeKind::Volatile(_)));
+    let lasting = call.changes.iter().filter(|it| !it.what.is_accidental());
     matches!(call.link().peer(), Some((peer, Peer::SimilarPreamble)) if call.is_near(peer))
         && lasting.count() == 1
         && call.stranded_tokens(change) > 0
@@ -185,6 +182,20 @@ pub fn site(change: &Change) -> &'static str {
 pub fn is_side_call(call: CallContext) -> bool {
     call.hindsight.outlook(call.id).is_side_branch
         && call.pair().is_some_and(|pair| diff::system_likeness(pair) < 0.5)
+}
+
+/// Whether, by this change, a call sends its conversation's history after another prefix.
+pub fn leaves_prefix(call: CallContext, change: &Change) -> bool {
+    match (change.what, change.section) {
+        (ChangeKind::Edit, Section::System) => is_side_call(call),
+        (ChangeKind::OtherPreamble, _) => {
+            let has_replies = call.prompts()[call.history()].assistant_weight > Weight::ZERO;
+            call.link().relation.advances || has_replies
+        }
+        // Quoting the history as text loses nothing if the prompt is too short to be cached.
+        (ChangeKind::Flattening, _) => call.scale().tokens >= call.cache().minimum,
+        _ => false,
+    }
 }
 
 /// Reports a miss that the provider or the agent blames on a change to `what`. Their statement is

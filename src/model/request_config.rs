@@ -118,7 +118,8 @@ pub struct RequestConfig {
     pub billing: Billing,
     /// The host in the request's URL, without its port.
     pub host: Option<Arc<str>>,
-    /// The provider that a router such as OpenRouter says it passed the call on to.
+    /// The provider that a router such as OpenRouter says it passed the call on to, or that an
+    /// agent says it called.
     pub upstream: Option<Box<str>>,
     /// The request's `User-Agent` header, which may name the framework that sent it.
     pub user_agent: Option<String>,

@@ -55,6 +55,7 @@ pub enum Exception {
     LongPause,
     PauseOutlastsEveryLifetime,
     BestEffortCache,
+    SmallShare,
     FixSavesNothing,
 }
 
@@ -67,7 +68,8 @@ impl Exception {
             | Self::SeparateConversations
             | Self::AfterLastBreakpoint
             | Self::PauseOutlastsEveryLifetime
-            | Self::BestEffortCache => Severity::Note,
+            | Self::BestEffortCache
+            | Self::SmallShare => Severity::Note,
             _ => Severity::Warning,
         }
     }
@@ -147,6 +149,7 @@ impl Exception {
             Self::BestEffortCache => {
                 "this provider's cache is best effort, and can miss for no reason"
             }
+            Self::SmallShare => "the copies are under a quarter of the conversation's tokens",
             Self::FixSavesNothing => {
                 "when the log is replayed with the fix, it saves little or nothing"
             }

@@ -35,6 +35,17 @@ pub enum ChangeKind {
     UnsharedText(Weight),
 }
 
+impl ChangeKind {
+    /// Whether separate conversations differ in this way only by accident, so that the difference
+    /// counts as a miss. They may really need another date, another step or other text.
+    pub fn is_accidental(self) -> bool {
+        match self {
+            Self::Volatile(value) => !matches!(value, Volatile::Date | Volatile::Step),
+            other => other == Self::ToolOrder,
+        }
+    }
+}
+
 /// A difference in formatting only, such as key order or white space, between two blocks with the
 /// same meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

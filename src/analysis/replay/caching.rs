@@ -186,7 +186,10 @@ impl CacheSetup {
             let read = longest_prefix(call, survivors).max(still_read);
             return CacheUse { read, cached: read };
         }
-        let (first, last) = placed.unwrap_or((call.moved(cost.preamble_breakpoint), logged.cached));
+        // A call that a repair puts after its parent's whole prompt has the parent's breakpoints too.
+        let inherited = call.parent.filter(|_| call.repair.extends_parent);
+        let last = logged.cached.max(inherited.map_or(0, |it| it.cache.cached.min(call.prompt)));
+        let (first, last) = placed.unwrap_or((call.moved(cost.preamble_breakpoint), last));
         let read = longest_entry(call, survivors, (first, last), placed.is_some()).max(still_read);
         CacheUse { read: read.min(last), cached: last }
     }

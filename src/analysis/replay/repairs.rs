@@ -14,9 +14,8 @@ pub struct Break {
     /// The tokens that a repair adds to this prompt, and so to all later prompts. An example is the
     /// messages that a sliding window dropped on this call. Negative if the repair removes tokens.
     pub added: i32,
-    /// The cause is a change to the history. Once it is repaired, the prompt starts with the whole
-    /// of its parent's.
-    pub in_history: bool,
+    /// Once the cause is repaired, the call follows the whole of its parent's prompt, in the same cache.
+    pub extends_parent: bool,
     /// For [`Repair::ShareFixedText`]: what the call reads and caches once its fixed text is first.
     /// For [`Repair::ReachEntry`]: what it reads from that entry.
     pub shared: CacheUse,
@@ -118,7 +117,7 @@ impl<'a> Repairs<'a> {
                 None => false,
                 Some(Repair::KeepUnchanged) => {
                     effect.added_to_history = effect.added_to_history.saturating_add(added);
-                    effect.extends_parent |= cause.in_history;
+                    effect.extends_parent |= cause.extends_parent;
                     true
                 }
                 Some(Repair::PinTools) => {
@@ -177,7 +176,7 @@ mod tests {
     /// Combines a clock at token 100 with 700 tokens that are dropped at token 3,000.
     fn effect(chosen: [Option<Repair>; 2], kept: u32, earliest_breakpoint: u32) -> CallRepair {
         let clock = Break { position: 4, finding: 0, intact: 100, added: 10, ..Break::default() };
-        let dropped = Break { finding: 1, intact: 3000, added: 700, in_history: true, ..clock };
+        let dropped = Break { finding: 1, intact: 3000, added: 700, extends_parent: true, ..clock };
         let mut repairs = Repairs { breaks: &[clock, dropped], chosen: &chosen };
         repairs.take(4, &RepairLimits { kept, history: 2000, earliest_breakpoint })
     }

@@ -1,3 +1,4 @@
+use crate::check::breaks;
 use crate::check::context::CallContext;
 use crate::check::diagnostic::{Diagnostic, LossPriority, Wording};
 use crate::check::remedy::Remedy;
@@ -48,6 +49,9 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
     if !has_no_breakpoint || call.record().failed() || call.readable() == 0 || !is_off(call) {
         return;
     }
+    if has_nothing_to_cache(call) {
+        return;
+    }
     let evidence = call.evidence_of_loss();
     if evidence == Evidence::Confirmed || call.is_surely_cacheable(call.readable()) {
         found.push(
@@ -57,6 +61,13 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
                 .fixed_by(Remedy::PlaceBreakpoints),
         );
     }
+}
+
+/// Whether this is a side call with a prefix of its own, in a conversation that does cache. A
+/// breakpoint there would only pay for a write that nothing reads.
+fn has_nothing_to_cache(call: CallContext) -> bool {
+    call.changes.iter().any(|change| breaks::leaves_prefix(call, change))
+        && call.parent().is_some_and(|parent| parent.forecast().last_breakpoint.is_some())
 }
 
 /// Whether caching really was off. Usage that shows caching overrules the request, because a
@@ -109,11 +120,11 @@ fn wording(call: CallContext) -> Wording {
     } else {
         "usage shows no caching"
     };
-    Wording::new(
-        format!(
-            "{cause}, so a prefix of {} tokens is paid for in full again",
-            tokens(call.readable().into())
-        ),
-        fix,
+    let size = tokens(call.readable().into());
+    let is_unknown_provider =
+        route.billing.provider == Provider::Unstated && route.upstream.is_some();
+    Wording::new(format!("{cause}, so a prefix of {size} tokens is paid for in full again"), fix).note_if(
+        call.agent().is_some() && is_unknown_provider,
+        "ctxlint does not know this provider, which may cache without reporting it; compare the cost with its bill",
     )
 }

@@ -74,8 +74,11 @@ fn wording(call: CallContext) -> Wording {
         }
         None => "the model was served by another provider, which has its own cache".to_owned(),
     };
-    Wording::new(
-        message,
-        "Pin the provider, or turn on sticky routing in your gateway so that each conversation stays on one route.",
-    )
+    let fix = match call.agent() {
+        Some(_) => "Choose the provider before the first message of a session, and keep it.",
+        None => {
+            "Pin the provider, or turn on sticky routing in your gateway so that each conversation stays on one route."
+        }
+    };
+    Wording::new(message, fix)
 }

@@ -3,7 +3,7 @@ use crate::check::breaks;
 use crate::check::context::CallContext;
 use crate::check::diagnostic::{Diagnostic, Wording};
 use crate::check::remedy::Remedy;
-use crate::model::{Rule, Section, Severity, Weight};
+use crate::model::{Rule, Section, Severity};
 
 pub static RULE: Rule = Rule {
     id: "side-call-off-prefix",
@@ -43,22 +43,12 @@ user message. After:
 };
 
 pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
-    let relation = call.link().relation;
     for change in call.changes {
-        let applies = match (change.what, change.section) {
-            (ChangeKind::Edit, Section::System) => breaks::is_side_call(call),
-            (ChangeKind::OtherPreamble, _) => {
-                relation.advances || call.prompts()[call.history()].assistant_weight > Weight::ZERO
-            }
-            // Quoting the history as text loses nothing if the prompt is too short to be cached.
-            (ChangeKind::Flattening, _) => call.scale().tokens >= call.cache().minimum,
-            _ => false,
-        };
         // A short prompt to another model is not reported. It is cheap, and that model could not
         // read the conversation's cache anyway.
         let is_light_work = call.scale().tokens < call.cache().minimum
             && call.parent().is_some_and(|parent| parent.spec().name != call.spec().name);
-        if applies && !is_light_work {
+        if breaks::leaves_prefix(call, change) && !is_light_work {
             let side_call =
                 breaks::diagnostic(call, change, &RULE, wording).fixed_by(Remedy::ContinueParent);
             found.push(if change.section == Section::Tools {

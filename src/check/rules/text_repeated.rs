@@ -3,7 +3,7 @@ use crate::check::context::CallContext;
 use crate::check::diagnostic::{Diagnostic, Wording};
 use crate::check::remedy::Remedy;
 use crate::model::humanize::{percent, tokens};
-use crate::model::{NodeId, Rule, Severity, Snippet};
+use crate::model::{Exception, NodeId, Rule, Severity, Snippet};
 
 pub static RULE: Rule = Rule {
     id: "text-repeated",
@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
 ## What it does
 
 Finds a conversation in which at least three calls append a message or an attachment that is
-already in the history, and the copies make up a quarter of all its tokens.
+already in the history, and the copies make up a quarter of all its tokens. From a tenth, it is a
+note.
 
 ## Why it is bad
 
@@ -40,7 +41,8 @@ Add the text once, and again only when it changes or after a compaction. After:
 };
 
 const LEAST_CALLS: u32 = 3;
-const LEAST_SHARE: f64 = 0.25;
+const LEAST_SHARE: f64 = 0.1;
+const LARGE_SHARE: f64 = 0.25;
 /// Copies that cost fewer tokens than this in all are not worth a finding.
 const LEAST_TOKENS: u64 = 10_000;
 
@@ -58,6 +60,7 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
     };
     found.push(
         Diagnostic::new(&RULE, call.evidence_of_size(), move || wording(call, largest, share))
+            .except((share < LARGE_SHARE).then_some(Exception::SmallShare))
             .at(call.prompts()[largest].place)
             .grouped_as("")
             .fixed_by(Remedy::SendOnce),

@@ -48,10 +48,12 @@ pub fn check<'a>(call: CallContext<'a>, found: &mut Vec<Diagnostic<'a>>) {
     found.extend(clocks.map(|change| breaks::diagnostic(call, change, &RULE, wording)));
 }
 
-fn wording(_: CallContext, change: &Change) -> Wording {
+fn wording(call: CallContext, change: &Change) -> Wording {
     let is_date = change.what == ChangeKind::Volatile(Volatile::Date);
     let fix = if change.section == Section::History {
         "Store each message as it was first sent. Do not build old messages again from a template."
+    } else if is_date && call.link().parent().is_none() && !call.ends_system_prompt(change) {
+        "Put the date after the text that conversations share, for example in the first user message."
     } else if is_date {
         "Set the date once, when a conversation starts. If the day changes, say so in the next user message."
     } else {

@@ -100,12 +100,15 @@ impl BreakMeasurer<'_> {
             // With the fix, the side call sends the parent's whole prompt, and then its own text as
             // a new turn.
             (Some(Remedy::ContinueParent), Some(parent)) => {
+                let is_quoted = change.is_some_and(|it| it.what == ChangeKind::Flattening);
+                let left_out = if is_quoted { 0 } else { self.dropped_by(position) };
                 let history = parent.prompt().saturating_sub(parent.preamble);
-                let own_text = cost.prompt().saturating_sub(history);
+                let own_text = cost.prompt().saturating_sub(history.saturating_sub(left_out));
                 parent.prompt().saturating_add(own_text).saturating_sub(cost.prompt())
             }
             _ => 0,
         };
+        let is_rerouted = change.is_some_and(|it| it.what == ChangeKind::Route);
         let intact =
             miss.intact.map_or(cost.cache.read, |it| tokens_before(analysis, miss.call, it));
         Break {
@@ -113,7 +116,7 @@ impl BreakMeasurer<'_> {
             finding,
             intact,
             added: added.try_into().unwrap_or(i32::MAX),
-            in_history,
+            extends_parent: in_history || (is_rerouted && cost.reuse.appends),
             ..Break::default()
         }
     }
@@ -129,8 +132,7 @@ impl BreakMeasurer<'_> {
 }
 
 /// What a call would read and cache if all the text that it shares with its peer came first.
-/// `previous` is the last call with the same finding. After the fix that call would use the shared
-/// text too, and so would keep it from expiring.
+/// `previous` is the last call with the same finding.
 fn shared_text(analysis: &Analysis, call: CallId, previous: Option<CallId>) -> Option<CacheUse> {
     let (cost, (peer, _)) = (&analysis.costs[call], analysis.links[call].peer()?);
     let (prompts, rules) = (&analysis.log.prompts, &cost.model.spec.cache);
@@ -147,20 +149,35 @@ fn shared_text(analysis: &Analysis, call: CallId, previous: Option<CallId>) -> O
             let start = if cost.writes_entries() { block_start } else { change.intact };
             Some(tokens_before(analysis, call, start).saturating_add(span(weight)))
         }
-        ChangeKind::Volatile(_) => None,
-        ChangeKind::Edit => {
+        ChangeKind::Volatile(_) if change.what.is_accidental() => None,
+        ChangeKind::Edit | ChangeKind::Volatile(_) => {
             let scale = analysis.scales[call].as_billed(cost.tokens.prompt());
             Some(cost.preamble.saturating_sub(scale.span(change.rewritten)))
         }
         _ => Some(cost.preamble.min(analysis.costs[peer].preamble)),
     })?;
     let shared = rules.cacheable(tokens.min(cost.prompt()));
-    let last_use = analysis.log.call(previous.map_or(peer, |it| it.max(peer))).time;
-    let is_warm =
-        expiry(analysis.log.call(call).time, last_use, rules.seconds(cost.lifetime)).is_none();
+    let read = if is_warm(analysis, call, peer, previous) { shared } else { 0 };
     // A call that is continued must still cache its whole history, and not only the shared text.
     let history = if analysis.links[call].continued { cost.cache.cached } else { 0 };
-    Some(CacheUse { read: if is_warm { shared } else { 0 }, cached: shared.max(history) })
+    Some(CacheUse { read, cached: shared.max(history) })
+}
+
+/// Whether the text that `call` shares with its `peer` would still be in the cache. It would have
+/// been used by the peer, by the `previous` call with the finding, and by any call with the peer's
+/// tools and system prompt.
+fn is_warm(analysis: &Analysis, call: CallId, peer: CallId, previous: Option<CallId>) -> bool {
+    let (log, cost) = (&analysis.log, &analysis.costs[call]);
+    let lifetime = cost.model.spec.cache.seconds(cost.lifetime);
+    let is_recent =
+        |&id: &CallId| expiry(log.call(call).time, log.call(id).time, lifetime).is_none();
+    let setup = |id| {
+        let prompt = log.call(id).prompt.filter(|_| !log.call(id).failed())?;
+        Some((analysis.apps.of(id), log.prompts.preamble_key(prompt)))
+    };
+    let mut recent = CallId::all(call.index()).rev().take_while(is_recent);
+    is_recent(&previous.map_or(peer, |it| it.max(peer)))
+        || recent.any(|id| setup(id) == setup(peer))
 }
 
 /// Converts a position in a call's prompt from a weight to tokens.

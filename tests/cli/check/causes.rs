@@ -52,6 +52,19 @@ fn frequent_misses_on_a_best_effort_cache_get_the_providers_own_fix() {
 }
 
 #[test]
+fn an_agents_move_to_an_unknown_provider_is_a_change_of_route() {
+    let call = |provider: &str, second: u64, [input, written]: [u32; 2]| {
+        let usage = json!({"input": input, "output": 20, "cacheRead": 0, "cacheWrite": written});
+        json!({"type": "message", "message": {"role": "assistant", "provider": provider, "usage": usage,
+            "model": "claude-sonnet-4-6", "timestamp": 1_797_238_800_000 + 1000 * second}})
+    };
+    let finding = only_alarm(&[call("anthropic", 0, [3, 20_000]), call("relay", 10, [20_500, 0])]);
+    assert!(finding["message"].as_str().unwrap().contains("from anthropic to relay"));
+    // 20,000 tokens are read at $0.30 a million, and not sent at $3.
+    assert!((finding["saving_usd"].as_f64().unwrap() - 0.054).abs() < 1e-3, "{finding:#}");
+}
+
+#[test]
 fn a_call_that_read_a_young_entry_did_not_start_too_early() {
     let ask = |question: &str| {
         let mut content = marked(question);

@@ -198,6 +198,17 @@ fn rules_that_are_appended_on_every_turn_have_a_saving() {
 }
 
 #[test]
+fn copies_that_are_a_small_part_of_a_conversation_get_a_note() {
+    let (mut chat, mut messages) = start();
+    for _ in 0..8 {
+        messages.push(message("user", &words("reminder", 500)));
+        chat.talk(&mut messages, 1, 1500);
+    }
+    let finding = &chat.log().json("check")["findings"][0];
+    assert_eq!([&finding["rule"], &finding["severity"]], ["text-repeated", "note"]);
+}
+
+#[test]
 fn an_error_message_is_no_summary_but_a_notice_is_a_deliberate_cut() {
     let log = |text: &str| {
         let (mut chat, mut messages) = start();

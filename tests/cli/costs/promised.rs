@@ -59,6 +59,35 @@ fn side_call(fixed: bool) -> Vec<Value> {
     })
 }
 
+/// The same, but the side call also shortens some tool results, and has no breakpoints.
+fn shortened_side_call(fixed: bool) -> Vec<Value> {
+    Agent::new().run(|agent, turn| {
+        if turn + 1 == TURNS {
+            agent.add_to_last_message(text("Summarise the conversation so far."));
+            if !fixed {
+                (agent.tools, agent.system) = (Vec::new(), "You write short summaries.".into());
+                agent.breakpoints = Default::default();
+                agent.history[2]["content"][0]["content"] = "[shortened]".into();
+            } else {
+                agent.breakpoints[1] = Value::Null;
+                agent.history[2 * turn - 2]["content"][0]["cache_control"] =
+                    json!({"type": "ephemeral"});
+            }
+        }
+    })
+}
+
+/// The day changes long after the first call, while later calls have kept the cache warm.
+fn date_in_single_calls(fixed: bool) -> Vec<Value> {
+    let breakpoints = [json!({"type": "ephemeral"}), Value::Null];
+    single_calls(Agent { breakpoints, pause: 100.0, ..Agent::new() }, |agent, number| {
+        let date = format!("Today is 2026-12-{}.", 14 + number / 8);
+        let [in_system, in_message] = if fixed { ["", &date] } else { [&date, ""] };
+        agent.system = format!("{in_system}\n{}", prose(0, 3000));
+        vec![text(format!("{in_message}\n{}", prose(300 + number, 200)))]
+    })
+}
+
 /// Each call ends with a status line that the next call leaves out.
 fn status_line(fixed: bool) -> Vec<Value> {
     Agent::new().run_with(|agent, turn| {
@@ -180,6 +209,8 @@ pub const PROGRAMS: &[(&str, Program)] = &[
         })
     }),
     ("side-call-off-prefix", side_call),
+    ("side-call-off-prefix", shortened_side_call),
+    ("timestamp-in-prefix", date_in_single_calls),
     ("system-message-in-history", |fixed| {
         let mut provider = Provider::default();
         provider.hoists_system_messages = true;
@@ -317,6 +348,13 @@ fn the_promised_saving_is_within_five_percent_of_the_real_one() {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn a_side_call_with_a_prefix_of_its_own_needs_no_breakpoint() {
+    let report = on_records("check", shortened_side_call(false), &[]);
+    let rules = report["findings"].as_array().unwrap().iter().map(|it| &it["rule"]);
+    assert_eq!(Vec::from_iter(rules), ["side-call-off-prefix"]);
 }
 
 /// Each rule has a log in `fixtures/rules`, so a new rule with a replayed fix needs a program here.
