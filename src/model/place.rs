@@ -19,7 +19,7 @@ pub struct Field(pub(super) u8);
 
 /// The JSON paths of the fields that can hold a prompt, in the order in which the model reads them.
 /// Some belong to an API, and some are names that loggers use instead.
-const FIELDS: [(&str, Section); 32] = [
+const FIELDS: [(&str, Section); 34] = [
     ("tools", Section::Tools),
     ("toolConfig.tools", Section::Tools),
     ("functions", Section::Tools),
@@ -45,6 +45,8 @@ const FIELDS: [(&str, Section); 32] = [
     ("conversation_history", Section::History),
     ("message_history", Section::History),
     ("input_messages", Section::History),
+    ("request_messages", Section::History),
+    ("prompt_messages", Section::History),
     ("prompt", Section::History),
     ("user_prompt", Section::History),
     ("userPrompt", Section::History),
@@ -55,7 +57,7 @@ const FIELDS: [(&str, Section); 32] = [
 ];
 
 /// For each length of a key and each first letter, a bit for each field that has both.
-static CANDIDATES: [[u32; 32]; 24] = {
+static CANDIDATES: [[u64; 32]; 24] = {
     let (mut candidates, mut index) = ([[0; 32]; 24], 0);
     while index < FIELDS.len() {
         let path = FIELDS[index].0.as_bytes();

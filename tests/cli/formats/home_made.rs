@@ -15,7 +15,11 @@ fn a_clock_is_found_under_other_names_for_the_prompt() {
     let log = include_str!("../../../fixtures/gate/clock.jsonl");
     let expected = read(log).facts();
     assert!(expected[1].contains("timestamp-in-prefix"));
-    for (system, history) in [("system_prompt", "messages"), ("systemPrompt", "chat_history")] {
+    for (system, history) in [
+        ("system_prompt", "messages"),
+        ("systemPrompt", "chat_history"),
+        ("system", "request_messages"),
+    ] {
         let renamed = log
             .replace("\"system\":", &format!("\"{system}\":"))
             .replace("\"messages\":", &format!("\"{history}\":"));
