@@ -53,6 +53,8 @@ pub enum NoticeKind {
     CacheNotCreated,
     /// The file's own total differs from the sum of its calls, but no call seems to be missing.
     TotalsDiffer,
+    /// A response comes again at a later time, and counts again, though the provider may have billed it once.
+    RepeatedResponse,
     /// Records or lines that are not model calls.
     SkippedRecords,
     /// Files in a folder that are not logs.
@@ -101,7 +103,9 @@ impl Notice {
             Unreadable | Damaged | Unsupported | NoCalls => NoticeLevel::Error,
             Incomplete | PossibleUsage | Undated | UnknownCounter | UncountedCharge
             | MissingCalls | RequestsSkipped | CacheNotCreated => NoticeLevel::Warning,
-            TotalsDiffer | SkippedRecords | SkippedFiles | Duplicates => NoticeLevel::Note,
+            TotalsDiffer | RepeatedResponse | SkippedRecords | SkippedFiles | Duplicates => {
+                NoticeLevel::Note
+            }
         }
     }
 

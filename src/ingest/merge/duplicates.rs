@@ -1,6 +1,7 @@
 //! Finds the calls that were logged more than once, so that each counts once.
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::collector::Collector;
 use crate::model::{Call, Section, Unlogged, hash, is_provider_id, mix};
@@ -85,6 +86,25 @@ impl Duplicates<'_, '_> {
             });
         }
         repeats.len() as u64
+    }
+
+    /// The calls that repeat an earlier response of their file at a later time, with the same provider
+    /// id, counts and prompt. A gateway that answers from its own cache leaves such records, but so
+    /// does a mock that stands for separate calls. The calls must be in time order.
+    pub fn served_again<'c>(&self, calls: &'c [Call]) -> Vec<&'c Call> {
+        let ids = &self.0.ids;
+        let id_hash = |call: &Call| Some(&ids[call.id?]).filter(|id| is_provider_id(id)).map(hash);
+        // Most logs repeat no id. Sorting shows that faster than a set of all calls would.
+        let mut hashes: Vec<u64> = calls.par_iter().filter_map(id_hash).collect();
+        hashes.par_sort_unstable();
+        if hashes.windows(2).all(|pair| pair[0] != pair[1]) {
+            return Vec::new();
+        }
+        let mut seen = FxHashSet::default();
+        let with_id = calls.iter().filter(|call| id_hash(call).is_some());
+        with_id
+            .filter(|call| self.delivery_key(call).is_some_and(|key| !seen.insert(key)))
+            .collect()
     }
 
     fn delivery_key(&self, call: &Call) -> Option<u64> {

@@ -132,6 +132,15 @@ pub fn merge(
         sort_by_time(&mut calls);
         copies += Duplicates(collector).drop_redelivered(&mut calls);
     }
+    let served_again = Duplicates(collector).served_again(&calls);
+    if let Some(first) = served_again.first() {
+        let count = served_again.len() as u64;
+        let message = format!(
+            "counted {} with the id, prompt and token counts of an earlier one, starting here; the real bill is lower if a gateway answered from its own cache",
+            plural(count, "response")
+        );
+        notices.push(notice_at(NoticeKind::RepeatedResponse, place(first), count, message));
+    }
 
     for (charge, (first, count)) in tally_uncounted(&calls, &uncounted) {
         let kind = if charge.is_tokens() {

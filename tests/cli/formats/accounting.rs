@@ -358,8 +358,20 @@ fn a_record_that_was_delivered_twice_is_one_call() {
     let reading = read(PLAIN.repeat(2));
     assert_eq!(reading.rows.len(), 2);
     assert!(reading.notes.contains("2 duplicates"));
-    // A mock's fixed id at another time is another call.
-    assert_eq!(read(PLAIN.to_owned() + &PLAIN.replace("T09", "T10")).rows.len(), 4);
+}
+
+#[test]
+fn a_response_that_comes_again_later_counts_again_and_is_named() {
+    let again = read(PLAIN.to_owned() + &PLAIN.replace("T09", "T10"));
+    assert_eq!(again.rows.len(), 4);
+    assert!(
+        again.complaints.contains("log:3: note: counted 2 responses with the id"),
+        "{}",
+        again.complaints
+    );
+    // A mock gives the same id to other prompts too.
+    let mocked = read(PLAIN.to_owned() + &PLAIN.replace("T09", "T10").replace("4417", "5528"));
+    assert_eq!((mocked.rows.len(), mocked.complaints.as_str()), (4, ""));
 }
 
 #[test]
