@@ -1,6 +1,6 @@
 //! Finds the credentials that a request carries, so that they can be kept out of the log.
 //!
-//! Query strings are not logged, nor is any header except `anthropic-beta`. But a key can still
+//! Query strings are not logged, nor is any header that could hold a key. But a key can still
 //! reach the log: a server may quote it in a response, a tool may print it into the history, and
 //! the settings for an MCP server are part of the request body.
 

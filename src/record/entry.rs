@@ -14,6 +14,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use url::Url;
 
 use super::credentials::{Credentials, SERVER_SETTINGS};
+use crate::catalog::frameworks::Framework;
 
 /// The largest body that is held in memory for the log. Readers refuse longer lines.
 pub const BODY_LIMIT: usize = 256 << 20;
@@ -91,16 +92,10 @@ impl CapturedRequest {
     /// The request's credentials are added to `credentials`, but not yet redacted.
     pub fn to_entry(&self, credentials: &mut Credentials) -> Option<LogEntry> {
         credentials.add_from_request(&self.url, &self.headers);
-        let betas = self.headers.get_all("anthropic-beta").iter().flat_map(|beta| beta.to_str());
-        let betas = betas.collect::<Vec<_>>().join(",");
         let entry = LogEntry {
             timestamp: Some(format!("{:.3}", self.time).into()),
             url: Some(public_url(&self.url)),
-            // An empty object tells `check` that the beta header really was missing.
-            headers: Some(match betas.as_str() {
-                "" => serde_json::json!({}),
-                betas => serde_json::json!({"anthropic-beta": betas}),
-            }),
+            headers: Some(self.logged_headers()),
             request: decode(&self.headers, &self.body)
                 .ok()
                 .and_then(|body| serde_json::from_slice(&body).ok()),
@@ -122,6 +117,18 @@ impl CapturedRequest {
             _ => false,
         };
         is_logged.then_some(entry)
+    }
+
+    /// The betas, and the words of the user agent that name a framework, so that `check` can advise
+    /// that framework's own settings. An empty object tells `check` that no beta was sent.
+    fn logged_headers(&self) -> Value {
+        let values = |name| self.headers.get_all(name).iter().flat_map(|value| value.to_str());
+        let betas: Vec<_> = values("anthropic-beta").collect();
+        let words = values("user-agent").flat_map(|agent| agent.split(' '));
+        let frameworks: Vec<_> =
+            words.filter(|word| Framework::of_user_agent(word).is_some()).collect();
+        let headers = [("anthropic-beta", betas.join(",")), ("user-agent", frameworks.join(" "))];
+        headers.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }
 
     /// Names the request in a message, as in `POST /v1/files`.

@@ -87,6 +87,18 @@ fn passes_bodies_headers_and_the_exit_status_through_unchanged() {
 }
 
 #[test]
+fn logs_only_the_framework_from_the_user_agent() {
+    let upstream = answering(200, "", RESPONSE);
+    let (folder, session) = record(&upstream);
+    for agent in ["Anthropic/Python 2.25 strands-agents/1.72 (my-laptop)", "my-tool/1.0"] {
+        post(&session.messages_url(), &format!("user-agent: {agent}\r\n"), REQUEST);
+    }
+    session.finish(0);
+    let headers = Vec::from_iter(logged(&folder).into_iter().map(|it| it["headers"].clone()));
+    assert_eq!(headers, [json!({"user-agent": "strands-agents/1.72"}), json!({})]);
+}
+
+#[test]
 fn logs_compressed_responses_as_json_and_forwards_them_compressed() {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(RESPONSE.as_bytes()).unwrap();
