@@ -1,21 +1,25 @@
-//! The reasons why a bill may be inexact.
+//! The notes on a bill: why it may be inexact, and which calls in it the user may not expect.
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
 use super::groups::BillGroups;
 use crate::analysis::Analysis;
 use crate::catalog::agents::AgentFacts;
 use crate::model::humanize::{percent, plural, some_of};
-use crate::model::{Call, CallCost, Totals, Usd};
+use crate::model::{Call, CallCost, CallId, Location, Totals, Usd};
 
 const MOST_NAMED: usize = 3;
 /// The cost that a client logged is mentioned if it differs from ctxlint's figure by more than this
 /// share.
 const TOLERATED_DIFFERENCE: f64 = 0.02;
+/// Requests that were sent again are mentioned from this share of the bill. A few are normal, as when
+/// a user asks for another answer.
+const NOTABLE_RESENT_SHARE: f64 = 0.05;
 
-/// A reason to doubt the figures. It is written to every format as a sentence.
+/// A note on the figures. It is written to every format as a sentence.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CostCaveat {
     UncountedInput,
@@ -62,6 +66,12 @@ pub enum CostCaveat {
         calls: u64,
         cost: Option<(Usd, f64)>,
     },
+    Resent {
+        calls: u64,
+        usd: Usd,
+        share: f64,
+        first: Location,
+    },
     TextDoesNotFitUsage {
         calls: u64,
     },
@@ -105,8 +115,17 @@ impl CostCaveat {
         }
         let unpriced: Vec<_> = models.iter().filter(|it| it.totals.unpriced_calls > 0).collect();
         let models = some_of(unpriced.iter().take(MOST_NAMED).map(|it| &it.name), unpriced.len());
-        let share = |(usd, all): (Usd, Usd)| (usd, usd.dollars() / all.dollars());
-        let cost = copied.usd.zip(total.usd.filter(|&all| all > Usd::ZERO)).map(share);
+        let with_share = |part: Totals| {
+            let (usd, all) = part.usd.zip(total.usd.filter(|&all| all > Usd::ZERO))?;
+            Some((usd, usd.dollars() / all.dollars()))
+        };
+        let resent = resent_calls(analysis);
+        let resent = with_share(resent.iter().map(|&id| Totals::of(&analysis.costs[id])).sum())
+            .filter(|&(_, share)| share >= NOTABLE_RESENT_SHARE)
+            .map(|(usd, share)| {
+                let first = analysis.log.location(resent[0]);
+                Self::Resent { calls: resent.len() as u64, usd, share, first }
+            });
         let differs = (ours - theirs).dollars().abs() > theirs.dollars() * TOLERATED_DIFFERENCE;
         let all = [
             Self::Simulated { calls: simulated },
@@ -121,10 +140,10 @@ impl CostCaveat {
             Self::UnknownLifetime { calls: lifetimes },
             Self::MissingSummaryCalls { compactions },
             Self::StubOutput { calls: stubs },
-            Self::CopiedIntoFork { calls: copied.calls, cost },
+            Self::CopiedIntoFork { calls: copied.calls, cost: with_share(copied) },
             Self::TextDoesNotFitUsage { calls: misfits },
         ];
-        all.into_iter().filter(|caveat| caveat.calls() > 0).collect()
+        all.into_iter().chain(resent).filter(|caveat| caveat.calls() > 0).collect()
     }
 
     fn calls(&self) -> u64 {
@@ -142,10 +161,29 @@ impl CostCaveat {
             | Self::MissingSummaryCalls { compactions: calls }
             | Self::StubOutput { calls }
             | Self::CopiedIntoFork { calls, .. }
+            | Self::Resent { calls, .. }
             | Self::TextDoesNotFitUsage { calls } => calls,
             Self::UncountedInput | Self::Other(_) => 0,
         }
     }
+}
+
+/// The calls that send the same prompt to the same model as the last answered call of their
+/// conversation.
+fn resent_calls(analysis: &Analysis) -> Vec<CallId> {
+    let mut last_answered = FxHashMap::default();
+    let is_resent = |&id: &CallId| {
+        let (link, call) = (&analysis.links[id], analysis.log.call(id));
+        let is_in_conversation = link.parent().is_some() || link.continued;
+        if !is_in_conversation || call.failed() || call.answer.usage.is_none() {
+            return false;
+        }
+        let is_whole = call.prompt.is_some() && !link.partial && !call.config.unlogged.any();
+        last_answered.insert(analysis.threads[id], call).is_some_and(|last| {
+            is_whole && last.prompt == call.prompt && last.config.model == call.config.model
+        })
+    };
+    CallId::all(analysis.costs.len()).filter(is_resent).collect()
 }
 
 /// Whether the call wrote to the cache, and the log does not show whether the short or the long
@@ -233,6 +271,13 @@ impl fmt::Display for CostCaveat {
                     cost.unwrap_or_default()
                 )
             }
+            Self::Resent { usd, share, first, .. } => write!(
+                f,
+                "The bill includes {calls} ({usd}, {} of the total) with the same prompt as a call \
+                 that had just been answered. The first is at {first}. Unless you wanted several \
+                 answers, look for a client that retries.",
+                percent(*share)
+            ),
             Self::TextDoesNotFitUsage { .. } => write!(
                 f,
                 "For {calls}, the token counts do not match the amount of logged text, as happens with \

@@ -196,6 +196,19 @@ fn calls_copied_into_a_fork_are_named_with_their_share() {
 }
 
 #[test]
+fn requests_that_were_answered_and_sent_again_are_named_with_their_share() {
+    let caveats = |status: u16| {
+        let mut calls = chat("a", &[3000, 4000]);
+        calls.push(calls[1].clone());
+        calls[1]["status"] = status.into();
+        calls[2]["timestamp"] = "2026-12-14T09:00:05Z".into();
+        cost(calls, &[])["caveats"].to_string()
+    };
+    assert!(caveats(200).contains("36% of the total) with the same prompt"), "{}", caveats(200));
+    assert!(!caveats(529).contains("the same prompt"));
+}
+
+#[test]
 fn hits_under_another_models_minimum_are_said_to_be_lost() {
     let calls = [(0, [0, 0, 2000, 50]), (1, [0, 2000, 100, 50])];
     let report = cost(transcript(&calls), &["--model", "claude-haiku-4-5"]);
