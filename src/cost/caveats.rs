@@ -274,7 +274,7 @@ impl fmt::Display for CostCaveat {
             Self::Resent { usd, share, first, .. } => write!(
                 f,
                 "The bill includes {calls} ({usd}, {} of the total) with the same prompt as a call \
-                 that had just been answered. The first is at {first}. Unless you wanted several \
+                 that had already been answered. The first is at {first}. Unless you wanted several \
                  answers, look for a client that retries.",
                 percent(*share)
             ),
