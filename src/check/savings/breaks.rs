@@ -175,9 +175,11 @@ fn is_warm(analysis: &Analysis, call: CallId, peer: CallId, previous: Option<Cal
         let prompt = log.call(id).prompt.filter(|_| !log.call(id).failed())?;
         Some((analysis.apps.of(id), log.prompts.preamble_key(prompt)))
     };
-    let mut recent = CallId::all(call.index()).rev().take_while(is_recent);
-    is_recent(&previous.map_or(peer, |it| it.max(peer)))
-        || recent.any(|id| setup(id) == setup(peer))
+    if is_recent(&previous.map_or(peer, |it| it.max(peer))) {
+        return true;
+    }
+    let setup_of_peer = setup(peer);
+    CallId::all(call.index()).rev().take_while(is_recent).any(|id| setup(id) == setup_of_peer)
 }
 
 /// Converts a position in a call's prompt from a weight to tokens.

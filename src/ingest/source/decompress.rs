@@ -131,15 +131,15 @@ fn skip_zeros(reader: &mut impl BufRead) -> io::Result<bool> {
 
 /// The content of an HTTP body that was recorded as it went over the wire.
 pub fn decompressed(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let content = read_record(Decompressor::new(bytes)?)?;
+    let content = read_up_to_limit(Decompressor::new(bytes)?)?;
     if content != bytes || str::from_utf8(bytes).is_ok() {
         return Ok(content);
     }
     // Brotli has no signature, so it is tried on any other body that is not text.
-    Ok(read_record(brotli_decompressor::Decompressor::new(bytes, 4096)).unwrap_or(content))
+    Ok(read_up_to_limit(brotli_decompressor::Decompressor::new(bytes, 4096)).unwrap_or(content))
 }
 
-fn read_record(reader: impl Read) -> io::Result<Vec<u8>> {
+fn read_up_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
     reader.take(RECORD_LIMIT as u64).read_to_end(&mut content)?;
     Ok(content)

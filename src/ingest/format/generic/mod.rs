@@ -68,10 +68,10 @@ fn read_call(record: Json, request: Located, sink: &mut Sink) -> Result<(), Dama
     };
     let usage = fields::usage(record);
     let has_counts = !matches!(usage, LoggedUsage::Missing);
+    let failure = bodies::failure(record, has_request || has_counts, response.body);
     // A call with output tokens was answered and billed. Its error came later, in the application.
-    let error = Some(bodies::failure(record, has_request || has_counts, response.body))
-        .filter(|it| it.exists() && unread_usage::output_in_item(record, sink.arena) < Some(1))
-        .unwrap_or_default();
+    let has_output = || unread_usage::output_in_item(record, sink.arena).is_some_and(|it| it > 0);
+    let error = if failure.exists() && !has_output() { failure } else { Json::Null };
     if !has_request && !has_counts && !response.body.or(error).exists() {
         return Ok(());
     }
